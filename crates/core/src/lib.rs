@@ -1,0 +1,17 @@
+//! What every other backsolve crate stands on: scalars, strided views, memory and threads.
+
+mod buffer;
+mod mat;
+mod pool;
+mod random;
+mod scalar;
+mod team;
+pub mod vector;
+mod view;
+
+pub use buffer::{Buffer, OutOfMemory, ensure_memory};
+pub use mat::{Layout, Mat};
+pub use random::Random;
+pub use scalar::{Real, Scalar, c32, c64};
+pub use team::{Backoff, Finished, Team};
+pub use view::{MatMut, MatRef, ShapeError};
