@@ -1,0 +1,73 @@
+"""Compares backsolve with OpenBLAS and MKL on Linux, and prints Markdown tables."""
+
+import argparse
+import platform
+import re
+from functools import partial
+from pathlib import Path
+
+import backsolve
+from contenders import CORES, Contest
+from measure import Stopwatch, isolated
+from peers import PEERS, Peer
+from suites import SUITES
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="suites:\n" + "\n".join(f"  {name:10}{suite.__doc__}" for name, (suite, _) in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the suites to run (default: all)")
+    parser.add_argument(
+        "--sizes", type=orders, metavar="N,N,...", help="orders, in place of each suite's own"
+    )
+    parser.add_argument("--fortran", action="store_true", help="give backsolve its matrices in Fortran order")
+    parser.add_argument("--repeats", type=int, default=3, help="the fewest runs of each call (default: 3)")
+    parser.add_argument(
+        "--budget", type=float, default=0.4, help="seconds to repeat each call (default: 0.4)"
+    )
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.suites if name not in SUITES]:
+        parser.error(f"no suite is named {unknown[0]}; there are {', '.join(SUITES)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    return arguments
+
+
+def orders(text: str) -> list[int]:
+    sizes = [int(size) for size in text.split(",")]
+    if min(sizes) < 2:
+        raise argparse.ArgumentTypeError("each order must be at least 2")
+    return sizes
+
+
+def print_machine(contest: Contest) -> None:
+    def describe(peer: type[Peer]) -> str:
+        return peer().describe()
+
+    fields = dict(
+        re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    )
+    name = fields.pop("model name", platform.machine())
+    print("- CPU:", ", ".join([name, *map(" ".join, fields.items()), f"{CORES} cores"]))
+    kernels = isolated(lambda: backsolve.solve([[1.0]], [1.0], report=True)[1].kernels)
+    order = "Fortran" if contest.fortran_order else "C"
+    print(f"- backsolve {backsolve.__version__}, kernel {kernels}, on arrays in {order} order")
+    for peer in PEERS:
+        print(f"- {peer.__name__} {isolated(partial(describe, peer))}")
+    print("\nA path is the method, the precision of its factors, and the steps of refinement.")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    contest = Contest(Stopwatch(arguments.repeats, arguments.budget), arguments.fortran)
+    print_machine(contest)
+    for name in arguments.suites or SUITES:
+        suite, sizes = SUITES[name]
+        suite(contest, arguments.sizes or sizes)
+
+
+if __name__ == "__main__":
+    main()

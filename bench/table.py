@@ -1,0 +1,41 @@
+"""Markdown tables, printed row by row as the results come in."""
+
+from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
+
+# A row maps headings to cells. A float is a ratio, and its column is summed up under the table.
+Row = dict[str, str | float]
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1e3 * seconds:.{1 if seconds >= 0.1 else 3}f}"
+
+
+def print_table(title: str, rows: Iterable[Row]) -> None:
+    print(f"\n### {title}\n")
+    headings: list[str] = []
+    ratios: dict[str, list[float]] = {}
+    for row in rows:
+        if not headings:
+            headings = list(row)
+            _print_line(headings, headings)
+            _print_line(headings, ["---"] * len(headings))
+        _print_line(headings, [row[heading] for heading in headings])
+        for heading, cell in row.items():
+            if isinstance(cell, float):
+                ratios.setdefault(heading, []).append(cell)
+    for name, statistic in (("geometric mean", _mean), ("minimum", min), ("maximum", max)):
+        cells = [statistic(ratios[heading]) if heading in ratios else "" for heading in headings[1:]]
+        _print_line(headings, [f"**{name}**", *cells])
+
+
+def _mean(ratios: list[float]) -> float:
+    return geometric_mean(ratios) if all(ratios) else 0.0
+
+
+def _print_line(headings: list[str], cells: Sequence[str | float]) -> None:
+    texts = [f"{cell:.2f}×" if isinstance(cell, float) else cell for cell in cells]
+    widths = [18, *(max(len(heading), 16 if "path" in heading else 8) for heading in headings[1:])]
+    print(
+        "|", " | ".join(text.ljust(width) for text, width in zip(texts, widths, strict=True)), "|", flush=True
+    )
