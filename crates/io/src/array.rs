@@ -1,0 +1,82 @@
+//! What a file holds.
+
+use backsolve_core::{Mat, OutOfMemory, Scalar, c32, c64};
+use std::any::Any;
+
+/// A matrix or vector read from a file.
+#[derive(Debug)]
+pub struct Array {
+    /// The entries. A vector is one column.
+    pub matrix: AnyMat,
+    /// Whether the file gave one dimension only.
+    pub is_vector: bool,
+    /// Where the file contradicts itself; the first place of each kind.
+    pub warnings: Vec<Warning>,
+}
+
+/// Entries that contradict the symmetry which their file declares. They are read as SciPy reads them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Warning {
+    /// A diagonal entry is not zero in a skew-symmetric file, or not real in a Hermitian one.
+    #[error("line {line}: this diagonal entry breaks the symmetry in the banner; it was kept as written")]
+    Diagonal {
+        /// Its line, from 1.
+        line: u64,
+    },
+    /// An entry and its mirror image are both stored. They were summed, which is seldom what was meant.
+    #[error(
+        "entries ({row}, {col}) and ({col}, {row}) are both stored, so the symmetry in the banner would \
+         count them twice; declare the matrix `general`, or keep one triangle"
+    )]
+    BothTriangles {
+        /// The row of the lower one, from 1.
+        row: usize,
+        /// Its column, from 1.
+        col: usize,
+    },
+}
+
+/// A matrix of any of the four scalar types.
+#[derive(Debug)]
+pub enum AnyMat {
+    /// Real, single precision.
+    F32(Mat<f32>),
+    /// Real, double precision.
+    F64(Mat<f64>),
+    /// Complex, single precision.
+    C32(Mat<c32>),
+    /// Complex, double precision.
+    C64(Mat<c64>),
+}
+
+impl AnyMat {
+    /// Whether the entries have imaginary parts.
+    pub fn is_complex(&self) -> bool {
+        matches!(self, AnyMat::C32(_) | AnyMat::C64(_))
+    }
+
+    /// Whether the entries are in double precision.
+    pub fn is_double(&self) -> bool {
+        matches!(self, AnyMat::F64(_) | AnyMat::C64(_))
+    }
+
+    /// The matrix as type `T`, by [`Scalar::cast`]. It is not copied if it has that type already.
+    pub fn cast<T: Scalar>(self) -> Result<Mat<T>, OutOfMemory> {
+        match self {
+            AnyMat::F32(matrix) => cast(matrix),
+            AnyMat::F64(matrix) => cast(matrix),
+            AnyMat::C32(matrix) => cast(matrix),
+            AnyMat::C64(matrix) => cast(matrix),
+        }
+    }
+}
+
+fn cast<S: Scalar, T: Scalar>(matrix: Mat<S>) -> Result<Mat<T>, OutOfMemory> {
+    let matrix: Box<dyn Any> = Box::new(matrix);
+    matrix.downcast().map(|same| *same).or_else(|other| {
+        let source: &Mat<S> = other.downcast_ref().expect("it was boxed as this type");
+        let mut target = Mat::new(source.rows(), source.cols(), source.layout())?;
+        target.view_mut().update(|i, j, _| source[(i, j)].cast());
+        Ok(target)
+    })
+}

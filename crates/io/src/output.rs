@@ -1,0 +1,110 @@
+//! Files that are written whole or not at all.
+
+use crate::format::Format;
+use crate::{BUFFER_BYTES, Cause, Error, market, npy};
+use backsolve_core::{MatRef, Scalar};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// A place to write a matrix, checked before the work that makes the matrix.
+#[derive(Debug)]
+pub struct Output {
+    path: PathBuf,
+    format: Format,
+}
+
+impl Output {
+    /// Checks that `path` names a known format and can be written. It leaves nothing on the disk.
+    pub fn new(path: &Path) -> Result<Self, Error> {
+        let format = Format::of(path).map_err(|cause| cause.in_file(path))?;
+        Draft::beside(path).map_err(|cause| cause.in_file(path))?;
+        Ok(Output { path: path.to_owned(), format })
+    }
+
+    /// Writes `matrix` so that every value reads back exactly. On failure an existing file is untouched.
+    ///
+    /// With `as_vector`, a single column is written with one dimension where the format is `.npy`.
+    pub fn write<T: Scalar>(&self, matrix: MatRef<'_, T>, as_vector: bool) -> Result<(), Error> {
+        let replace = || -> Result<(), Cause> {
+            let draft = Draft::beside(&self.path)?;
+            let file = draft.file.as_file();
+            match self.format {
+                Format::Market => buffered(file, |out| market::write(out, matrix))?,
+                Format::GzippedMarket => {
+                    let mut gzip = GzEncoder::new(file, Compression::default());
+                    buffered(&mut gzip, |out| market::write(out, matrix))?;
+                    gzip.finish()?;
+                }
+                Format::Npy => buffered(file, |out| npy::write(out, matrix, as_vector))?,
+            }
+            Ok(draft.publish()?)
+        };
+        replace().map_err(|cause| cause.in_file(&self.path))
+    }
+}
+
+fn buffered<W: Write>(sink: W, write: impl FnOnce(&mut BufWriter<W>) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
+    write(&mut out)?;
+    out.flush()
+}
+
+/// A temporary file in the folder of its target. It is removed unless it is published.
+struct Draft {
+    file: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Draft {
+    fn beside(path: &Path) -> Result<Self, Cause> {
+        let (target, permissions) = target_of(path)?;
+        let folder = target.parent().expect("an absolute path with a file name has a parent");
+        // Opened like any new file, since a temporary one would be readable by its owner alone.
+        let file = tempfile::Builder::new()
+            .prefix(".backsolve-")
+            .make_in(folder, |path| File::create_new(path))
+            .map_err(|error| {
+                io::Error::new(error.kind(), format!("cannot write in {}: {error}", folder.display()))
+            })?;
+        if let Some(permissions) = permissions {
+            file.as_file().set_permissions(permissions)?;
+        }
+        Ok(Draft { file, target })
+    }
+
+    fn publish(self) -> io::Result<()> {
+        self.file.as_file().sync_all()?;
+        self.file.persist(self.target)?;
+        Ok(())
+    }
+}
+
+/// The absolute path to replace, behind any link, and its permissions if it exists.
+fn target_of(path: &Path) -> Result<(PathBuf, Option<Permissions>), Cause> {
+    match fs::metadata(path) {
+        Ok(existing) if !existing.is_file() => Err(Cause::invalid("it exists, and is not a regular file")),
+        Ok(existing) if existing.permissions().readonly() => Err(Cause::invalid("the file is read-only")),
+        Ok(existing) => Ok((fs::canonicalize(path)?, Some(existing.permissions()))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((std::path::absolute(path)?, None)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_abandoned_draft_leaves_the_old_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("x.mtx");
+        fs::write(&path, "old").unwrap();
+        Draft::beside(&path).unwrap().file.write_all(b"half of the new").unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,177 @@
+//! Matrix Market files, sound and broken.
+
+mod common;
+
+use backsolve_core::c64;
+use backsolve_io::{Array, Warning};
+use common::{assert_refused, read_as, rows_of};
+use flate2::{Compression, write::GzEncoder};
+use std::io::Write;
+
+fn file(kind: &str, body: &str) -> String {
+    format!("%%MatrixMarket {kind}\n{body}")
+}
+
+fn read(kind: &str, body: &str) -> Array {
+    read_as("a.mtx", file(kind, body)).unwrap()
+}
+
+fn real(kind: &str, body: &str) -> Vec<Vec<f64>> {
+    let array = read(kind, body);
+    assert_eq!(array.warnings, []);
+    rows_of(array)
+}
+
+#[track_caller]
+fn refused(kind: &str, body: &str, expected: &str) {
+    assert_refused("a.mtx", file(kind, body), expected);
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+const ARRAY: &str = "matrix array real general";
+const COORDINATE: &str = "matrix coordinate real general";
+const SYMMETRIC: &str = "matrix coordinate real symmetric";
+const SKEW: &str = "matrix coordinate real skew-symmetric";
+
+#[test]
+fn arrays_run_by_columns() {
+    assert_eq!(real(ARRAY, "3 2\n1\n2\n3\n4\n5\n6\n"), [[1.0, 4.0], [2.0, 5.0], [3.0, 6.0]]);
+    assert_eq!(real(ARRAY, "2 0\n"), [[0.0; 0]; 2]);
+    assert!(real(ARRAY, "0 4000000000\n").is_empty());
+}
+
+#[test]
+fn duplicates_are_summed_and_a_pattern_is_ones() {
+    assert_eq!(real("matrix coordinate integer general", "1 2 3\n1 2 5\n1 1 1\n1 2 -2\n"), [[1.0, 3.0]]);
+    assert_eq!(real("matrix coordinate pattern symmetric", "2 2 1\n2 1\n"), [[0.0, 1.0], [1.0, 0.0]]);
+}
+
+#[test]
+fn vectors_are_one_column() {
+    for (kind, body) in [("array double", "2\n0\n7\n"), ("coordinate real", "2 1\n2 7\n")] {
+        let array = read(&format!("vector {kind} general"), body);
+        assert!(array.is_vector);
+        assert_eq!(rows_of::<f64>(array), [[0.0], [7.0]]);
+    }
+    assert!(!read(ARRAY, "1 1\n7\n").is_vector);
+}
+
+#[test]
+fn symmetry_is_expanded_and_the_diagonal_is_not_doubled() {
+    assert_eq!(real(SKEW, "2 2 1\n2 1 7\n"), [[0.0, -7.0], [7.0, 0.0]]);
+    assert_eq!(real("matrix array real skew-symmetric", "2 2\n7\n"), [[0.0, -7.0], [7.0, 0.0]]);
+    for off_diagonal in ["2 1 5", "1 2 5"] {
+        assert_eq!(real(SYMMETRIC, &format!("2 2 2\n1 1 3\n{off_diagonal}\n")), [[3.0, 5.0], [5.0, 0.0]]);
+    }
+    assert_eq!(real("matrix array real symmetric", "2 2\n1\n2\n3\n"), [[1.0, 2.0], [2.0, 3.0]]);
+}
+
+#[test]
+fn only_hermitian_files_are_conjugated() {
+    for (symmetry, re, im) in
+        [("symmetric", 1.0, 2.0), ("hermitian", 1.0, -2.0), ("skew-symmetric", -1.0, -2.0)]
+    {
+        let rows = rows_of::<c64>(read(&format!("matrix coordinate complex {symmetry}"), "2 2 1\n2 1 1 2\n"));
+        assert_eq!([rows[1][0], rows[0][1]], [c64::new(1.0, 2.0), c64::new(re, im)]);
+    }
+}
+
+#[test]
+fn entries_that_contradict_the_symmetry_are_reported() {
+    let both = read(SYMMETRIC, "3 3 4\n3 2 5\n1 2 1\n3 2 1\n2 3 5\n");
+    assert_eq!(both.warnings, [Warning::BothTriangles { row: 3, col: 2 }]);
+    assert_eq!(read(SYMMETRIC, "3 3 3\n2 1 5\n2 1 1\n2 3 5\n").warnings, []);
+
+    let skew = read(SKEW, "2 2 2\n1 1 0\n2 2 4\n");
+    assert_eq!(skew.warnings, [Warning::Diagonal { line: 4 }]);
+    assert_eq!(rows_of::<f64>(skew)[1][1], 4.0);
+    assert_eq!(
+        read("matrix array complex hermitian", "1 1\n2 1\n").warnings,
+        [Warning::Diagonal { line: 3 }]
+    );
+}
+
+#[test]
+fn numbers_are_correctly_rounded_in_any_spelling() {
+    let body = "7 1\n.25\n-.5\n3.\n+1D3\n2.5d-1\n-Inf\n9007199254740993.000000000000000000000001";
+    let expected = [0.25, -0.5, 3.0, 1000.0, 0.25, f64::NEG_INFINITY, 9007199254740994.0];
+    assert_eq!(real(ARRAY, body).concat(), expected);
+}
+
+#[test]
+fn untidy_text_gives_the_same_matrix() {
+    let text = b"\xef\xbb\xbf%%matrixmarket  MATRIX\tCoordinate Real General\r\n% caf\xe9\r\n\r\n \
+                 1 2 2 \r\n % note\r\n\t1\t1\t3 % first\r\n\r\n1 2 4\r\n\r\n";
+    assert_eq!(rows_of::<f64>(read_as("A.MM", text).unwrap()), [[3.0, 4.0]]);
+}
+
+#[test]
+fn the_number_of_entries_must_match() {
+    let three = "1 1 1\n2 2 1\n3 3 1\n";
+    refused(COORDINATE, &format!("3 3 5\n{three}"), "promises 5 entries, but the file ends after 3");
+    refused(COORDINATE, &format!("3 3 2\n{three}"), "line 5: the header promises 2 entries, but more");
+    refused("matrix array real symmetric", "2 2\n1\n2\n2\n3\n", "line 6: the header promises 3");
+}
+
+#[test]
+fn an_array_typed_row_by_row_is_refused() {
+    refused(ARRAY, "3 2\n1 2\n3 4\n5 6\n", "line 3: expected one value a line, by columns");
+}
+
+#[test]
+fn bad_sizes_and_indices_name_their_line() {
+    refused(COORDINATE, "% note\n2 two 1\n1 1 1\n", "line 3: expected the size line `rows columns entries`");
+    refused(ARRAY, "-2 2\n", "line 2: expected the size line");
+    refused(ARRAY, "2 2 4\n", "line 2: expected the size line `rows columns`");
+    refused(ARRAY, "% note\n", "line 2: the file ends before the size line");
+    refused(SYMMETRIC, "2 3 1\n1 1 1\n", "line 2: the symmetry in the banner needs a square matrix");
+    refused(COORDINATE, "2 2 1\n0 1 1\n", "line 3: row index 0 is outside 1 to 2");
+    refused(COORDINATE, "2 2 1\n1 3 1\n", "line 3: column index 3 is outside 1 to 2");
+    refused(COORDINATE, "2 2 1\n1.5 1 1\n", "line 3: row index \"1.5\" is not a whole number");
+}
+
+#[test]
+fn bad_values_name_their_line() {
+    refused(ARRAY, "1 1\n1,5\n", "line 3: \"1,5\" is not a number: write a decimal point");
+    refused(ARRAY, "1 1\n1e999\n", "line 3: \"1e999\" is too large");
+    refused(ARRAY, "1 1\n1.5x\n", "line 3: \"1.5x\" is not a number");
+    refused(COORDINATE, "1 1 1\n1 1\n", "line 3: expected `row column value`");
+    refused(COORDINATE, "1 1 1\n1 1 2 3\n", "line 3: expected `row column value`");
+    refused("matrix coordinate pattern general", "1 1 1\n1 1 2\n", "line 3: expected `row column`");
+}
+
+#[test]
+fn other_files_are_refused() {
+    assert_refused("a.mtx", "", "empty");
+    assert_refused("a.mtx", "1 1\n3\n", "line 1: expected a banner");
+    assert_refused("a.mtx", file(ARRAY, "1 1\n3\n").replace('\n', "\r"), "carriage return");
+    assert_refused("a.mtx", vec![0; 2 << 20], "line 1: the line does not end");
+    assert_refused("a.txt", file(ARRAY, "1 1\n3\n"), "unknown format");
+    refused("matrix array real triangular", "", "\"triangular\" in the banner is not one of");
+    refused("matrix array pattern general", "", "must be `coordinate`");
+}
+
+#[test]
+fn headers_are_not_trusted_with_memory() {
+    refused(ARRAY, "4000000000 4000000000\n1\n", "ends after 1");
+    refused(COORDINATE, "9000000 9000000 99999999999999\n1 1 1\n", "ends after 1");
+    refused(ARRAY, "99999999999999 99999999999999\n", "line 2: the size");
+    let sound = read_as("a.mtx", file(COORDINATE, "9000000 9000000 1\n1 1 1\n"));
+    assert!(sound.unwrap_err().is_exhaustion());
+}
+
+#[test]
+fn gzip_is_read_to_its_end_and_checked() {
+    let mut members = [gzip(&file(ARRAY, "2 1\n3\n")), gzip("4\n")].concat();
+    assert_eq!(rows_of::<f64>(read_as("a.mtx.GZ", &members).unwrap()), [[3.0], [4.0]]);
+    assert_refused("a.mtx.gz", &members[..members.len() - 4], "end of file");
+    let checksum = members.len() - 8;
+    members[checksum] ^= 1;
+    assert_refused("a.mtx.gz", members, "checksum");
+    assert_refused("a.mtx.gz", file(ARRAY, "1 1\n3\n"), "gzip");
+}
