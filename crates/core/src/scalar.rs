@@ -34,10 +34,6 @@ pub trait Scalar:
 {
     /// The type of the real and imaginary parts.
     type Real: Real;
-    /// The same kind of number in single precision.
-    type Single: Scalar<Real = f32>;
-    /// The same kind of number in double precision.
-    type Double: Scalar<Real = f64>;
     /// The name that reports use.
     const NAME: &'static str;
     /// Whether there is an imaginary part.
@@ -87,9 +83,13 @@ pub trait Scalar:
     }
 
     /// The product with 2^`exponent`, which need not be representable itself.
+    #[inline]
     fn times_power_of_two(self, exponent: i32) -> Self {
-        // Three steps span the exponents of any ratio of two finite numbers.
         let limit = Self::Real::MAX_EXPONENT - 1;
+        if exponent.abs() <= limit {
+            return self.times(Self::Real::power_of_two(exponent));
+        }
+        // Three steps span the exponents of any ratio of two finite numbers.
         let last = exponent.clamp(-limit, limit);
         let middle = (exponent - last).clamp(-limit, limit);
         let first = (exponent - last - middle).clamp(-limit, limit);
@@ -209,8 +209,6 @@ macro_rules! scalars {
 
         impl Scalar for $real {
             type Real = $real;
-            type Single = f32;
-            type Double = f64;
             const NAME: &'static str = stringify!($real);
             const COMPLEX: bool = false;
             const ZERO: Self = 0.0;
@@ -232,8 +230,6 @@ macro_rules! scalars {
 
         impl Scalar for $complex {
             type Real = $real;
-            type Single = c32;
-            type Double = c64;
             const NAME: &'static str = stringify!($complex);
             const COMPLEX: bool = true;
             const ZERO: Self = Complex::new(0.0, 0.0);

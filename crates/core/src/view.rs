@@ -331,6 +331,16 @@ impl<'a, T: Scalar> MatRef<'a, T> {
         if self.is_conjugated() { value.conjugate() } else { value }
     }
 
+    /// Calls `f(i, j, entry)` on each entry, in the order of memory.
+    #[inline]
+    pub fn for_each(&self, mut f: impl FnMut(usize, usize, T)) {
+        if self.runs_along_rows() {
+            (0..self.rows()).for_each(|i| (0..self.cols()).for_each(|j| f(i, j, self.at(i, j))));
+        } else {
+            (0..self.cols()).for_each(|j| (0..self.rows()).for_each(|i| f(i, j, self.at(i, j))));
+        }
+    }
+
     /// Column `j`. Panics unless it is contiguous and not conjugated.
     #[inline(always)]
     #[track_caller]

@@ -1,0 +1,26 @@
+//! All of backsolve's SIMD code. Each kernel is written once over a private vector trait and compiled for
+//! every instruction set. [`Kernels`] holds one such table; its methods are safe and use one thread.
+
+// A kernel is one unsafe computation, and its `# Safety` section gives the reason for all of it.
+#![allow(unsafe_op_in_unsafe_fn)]
+// Loops over register arrays are clearest with the indices of the mathematics.
+#![allow(clippy::needless_range_loop)]
+
+mod copy;
+mod isa;
+mod lanes;
+mod lu_panel;
+mod packed;
+mod substitute;
+mod survey;
+mod table;
+mod thin;
+mod tile;
+mod vector;
+
+pub use isa::{Isa, level2_cache_bytes};
+pub use packed::Packed;
+pub use substitute::Diagonal;
+pub use survey::{Magnitudes, Scales};
+pub use table::{Element, Kernels};
+pub use tile::{Part, TILE_ROWS};
