@@ -1,0 +1,136 @@
+//! PA = LU, with pivots sought over the whole column.
+//!
+//! The matrix is row-major, so that exchanging rows is a vector operation. Each panel is factored in a
+//! column-major copy, so that the pivot search is one too.
+
+use crate::look_ahead::{self, Steps, panel_width};
+use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
+use backsolve_core::{Layout, Mat, MatMut, MatRef};
+use backsolve_kernels::{Element, Kernels};
+use std::sync::{Mutex, PoisonError};
+
+/// L and U in one matrix, and the row exchanges, as in LAPACK but counted from 0.
+pub struct Lu<T> {
+    lu: Mat<T>,
+    pivots: Vec<usize>,
+}
+
+impl<T: Element> Lu<T> {
+    /// Factors a square matrix, best [`Mat::padded`] and row-major. A zero pivot stays on U's diagonal.
+    pub fn new(engine: Engine<'_>, mut a: Mat<T>) -> Result<Self, Halt> {
+        let n = a.rows();
+        assert_eq!(a.cols(), n);
+        let engine = engine.for_work::<T>((n * n / 3).saturating_mul(n));
+        let width_at = |first| panel_width::<T>(engine, n, first);
+        let widest =
+            std::iter::successors(Some(0), |&first| Some(first + width_at(first)).filter(|&next| next < n));
+        let copy = Mat::padded(n, widest.map(width_at).fold(0, usize::max).min(n), Layout::ColMajor)?;
+        let steps = LuSteps { engine: engine.alone(), copy: Mutex::new(copy) };
+        let panels = look_ahead::factor(engine, a.view_mut(), width_at, &steps)?;
+
+        // The exchanges to the left of each panel were deferred, so that updates could read L in peace.
+        let blocks = panels.iter().rev().map(|(first, pivots)| (*first, pivots));
+        let mut stripes = Vec::with_capacity(panels.len());
+        let mut rest = a.view_mut();
+        for (first, _) in blocks {
+            let stripe;
+            (rest, stripe) = rest.split_cols(first);
+            stripes.push((first + stripe.cols(), stripe));
+        }
+        let pivots: Vec<_> =
+            panels.iter().flat_map(|(first, pivots)| pivots.iter().map(move |row| first + row)).collect();
+        engine.team.for_each(stripes, |(end, stripe)| {
+            engine.kernels().swap_rows(stripe, pivots.iter().copied().enumerate().skip(end));
+        });
+        Ok(Lu { lu: a, pivots })
+    }
+
+    /// U, with L below its diagonal.
+    pub fn entries(&self) -> MatRef<'_, T> {
+        self.lu.view()
+    }
+
+    /// Step i exchanged rows i and `pivots()[i]`.
+    pub fn pivots(&self) -> &[usize] {
+        &self.pivots
+    }
+
+    fn exchanges(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + Clone {
+        self.pivots.iter().copied().enumerate()
+    }
+}
+
+struct LuSteps<'a, T> {
+    engine: Engine<'a>,
+    /// Panels are factored one at a time, so one buffer serves them all.
+    copy: Mutex<Mat<T>>,
+}
+
+impl<T: Element> Steps<T> for LuSteps<'_, T> {
+    type Panel = Vec<usize>;
+
+    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
+        let panel = column.block(first.., ..);
+        let mut pivots = vec![0; panel.cols()];
+        let mut copy = self.copy.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut copy = copy.view_mut().block(..panel.rows(), ..panel.cols());
+        self.engine.copy(copy.view_mut(), panel.view());
+        factor_panel(self.engine, copy.view_mut(), &mut pivots);
+        self.engine.copy(panel, copy.view());
+        Ok(pivots)
+    }
+
+    fn update(&self, (top, l, pivots): (usize, MatRef<'_, T>, &Vec<usize>), _: usize, column: MatMut<'_, T>) {
+        eliminate(self.engine, l.block(top.., ..), pivots, column.block(top.., ..));
+    }
+}
+
+/// Applies a factored panel to the columns on its right.
+///
+/// ```text
+/// ┌ L₁₁ │ A₁₂ ┐
+/// └ L₂₁ │ A₂₂ ┘
+/// ```
+fn eliminate<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, pivots: &[usize], mut a: MatMut<'_, T>) {
+    engine.kernels().swap_rows(a.view_mut(), pivots.iter().copied().enumerate());
+    let ((l11, l21), (mut a12, a22)) = (l.split_rows(l.cols()), a.split_rows(l.cols()));
+    // A₁₂ ← L₁₁⁻¹ A₁₂
+    solve_lower(engine, l11, Diagonal::Unit, a12.view_mut());
+    // A₂₂ −= L₂₁ A₁₂
+    subtract_product(engine, a22, l21, a12.view());
+}
+
+/// Factors a tall column-major panel by halves.
+fn factor_panel<T: Element>(engine: Engine<'_>, panel: MatMut<'_, T>, pivots: &mut [usize]) {
+    let leaf = engine.block(Kernels::<T>::LU_PANEL);
+    if panel.cols() <= leaf {
+        return engine.kernels().factor_lu_panel(panel, pivots);
+    }
+    let half = (panel.cols() / 2).next_multiple_of(leaf);
+    let ((mut left, mut right), (early, late)) = (panel.split_cols(half), pivots.split_at_mut(half));
+    factor_panel(engine, left.view_mut(), early);
+    eliminate(engine, left.view(), early, right.view_mut());
+    factor_panel(engine, right.block(half.., ..), late);
+    engine.kernels().swap_rows(left.block(half.., ..), late.iter().copied().enumerate());
+    late.iter_mut().for_each(|row| *row += half);
+}
+
+impl<T: Element> Factors<T> for Lu<T> {
+    fn solve(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        engine.kernels().swap_rows(b.view_mut(), self.exchanges());
+        solve_lower(engine, self.lu.view(), Diagonal::Unit, b.view_mut());
+        solve_upper(engine, self.lu.view(), Diagonal::Stored, b);
+    }
+
+    fn solve_adjoint(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        solve_lower(engine, self.lu.view().adjoint(), Diagonal::Stored, b.view_mut());
+        solve_upper(engine, self.lu.view().adjoint(), Diagonal::Unit, b.view_mut());
+        engine.kernels().swap_rows(b, self.exchanges().rev());
+    }
+
+    fn determinant(&self) -> LogDeterminant {
+        LogDeterminant::of(
+            self.exchanges().map(|(i, row)| if i == row { self.lu[(i, i)] } else { -self.lu[(i, i)] }),
+        )
+    }
+}

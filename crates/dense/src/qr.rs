@@ -1,0 +1,150 @@
+//! A = QR by blocked Householder reflectors, on a column-major matrix that is no wider than tall.
+
+use crate::householder::{BlockReflector, reflector};
+use crate::look_ahead::{self, Steps};
+use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
+use backsolve_core::{Buffer, Mat, MatMut, MatRef};
+use backsolve_kernels::Element;
+
+/// R, with the reflectors below its diagonal as in LAPACK.
+pub struct Qr<T> {
+    qr: Mat<T>,
+    panels: Vec<(usize, Panel<T>)>,
+}
+
+/// The parts of a panel's block reflector that the matrix has no room for.
+struct Panel<T> {
+    top: Mat<T>,
+    t: Mat<T>,
+}
+
+impl<T: Element> Panel<T> {
+    fn reflector<'a>(&'a self, first: usize, column: MatRef<'a, T>) -> BlockReflector<'a, T> {
+        BlockReflector {
+            top: self.top.view(),
+            rest: column.block(first + column.cols().., ..),
+            t: self.t.view(),
+        }
+    }
+}
+
+impl<T: Element> Qr<T> {
+    /// Factors a column-major matrix with at least as many rows as columns.
+    pub fn new(engine: Engine<'_>, mut a: Mat<T>) -> Result<Self, Halt> {
+        let (rows, cols) = (a.rows(), a.cols());
+        assert!(rows >= cols && a.view().has_contiguous_cols());
+        let engine = engine.for_work::<T>((rows * cols).saturating_mul(cols));
+        let width_at = |first: usize| {
+            let wanted = ((cols - first) / (4 * engine.team.size())).min(first + 32);
+            engine.block([192, 96, 48].into_iter().find(|&width| width <= wanted).unwrap_or(24))
+        };
+        let panels = look_ahead::factor(engine, a.view_mut(), width_at, &QrSteps(engine.alone()))?;
+        Ok(Qr { qr: a, panels })
+    }
+
+    /// R, in the upper triangle.
+    pub fn r(&self) -> MatRef<'_, T> {
+        self.qr.view().block(..self.qr.cols(), ..)
+    }
+
+    fn reflectors(&self) -> impl DoubleEndedIterator<Item = (usize, BlockReflector<'_, T>)> {
+        self.panels.iter().map(|&(first, ref panel)| {
+            (first, panel.reflector(first, self.qr.view().block(.., first..first + panel.t.cols())))
+        })
+    }
+
+    /// B ← QB, for the square Q.
+    pub fn apply_q(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        for (first, reflector) in self.reflectors().rev() {
+            reflector.apply(engine, b.view_mut().block(first.., ..));
+        }
+    }
+
+    /// B ← QᴴB, for the square Q.
+    pub fn apply_q_adjoint(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        for (first, reflector) in self.reflectors() {
+            reflector.adjoint().apply(engine, b.view_mut().block(first.., ..));
+        }
+    }
+}
+
+struct QrSteps<'a>(Engine<'a>);
+
+impl<T: Element> Steps<T> for QrSteps<'_> {
+    type Panel = Panel<T>;
+
+    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Panel<T>, Halt> {
+        let width = column.cols();
+        let mut v = column.block(first.., ..);
+        let (mut top, mut t) = (Mat::zeros(width, width)?, Mat::zeros(width, width)?);
+        // R is set aside while V is explicit, and then they change places.
+        factor_panel(self.0, v.view_mut(), top.view_mut(), t.view_mut());
+        v.block(..width, ..).update(|i, j, entry| {
+            let r = std::mem::replace(&mut top[(i, j)], entry);
+            if i <= j { r } else { entry }
+        });
+        Ok(Panel { top, t })
+    }
+
+    fn update(&self, (top, v, panel): (usize, MatRef<'_, T>, &Panel<T>), _: usize, column: MatMut<'_, T>) {
+        panel.reflector(top, v).adjoint().apply(self.0, column.block(top.., ..));
+    }
+}
+
+/// Replaces a panel by V, with its ones and zeros, and fills in the upper triangles of R and T.
+///
+/// ```text
+/// V = [V₁ V₂]    R = ┌ R₁₁ R₁₂ ┐    T = ┌ T₁₁ T₁₂ ┐
+///                    └     R₂₂ ┘        └     T₂₂ ┘
+/// ```
+fn factor_panel<T: Element>(
+    engine: Engine<'_>,
+    mut v: MatMut<'_, T>,
+    mut r: MatMut<'_, T>,
+    mut t: MatMut<'_, T>,
+) {
+    if v.cols() == 1 {
+        let (tau, beta) = reflector(v.col_mut(0));
+        (t[(0, 0)], r[(0, 0)]) = (tau, T::from_real(beta));
+        return;
+    }
+    let half = v.cols() / 2;
+    let (mut v1, mut v2) = v.split_cols(half);
+    let ((r11, r12, _, r22), (mut t11, mut t12, _, mut t22)) = (r.split(half, half), t.split(half, half));
+    factor_panel(engine, v1.view_mut(), r11, t11.view_mut());
+
+    // [R₁₂; A₂₂] ← Q₁ᴴ A₂
+    let (top, rest) = v1.view().split_rows(0);
+    BlockReflector { top, rest, t: t11.view() }.adjoint().apply(engine, v2.view_mut());
+    let (mut above, mut v22) = v2.split_rows(half);
+    engine.copy(r12, above.view());
+    above.fill(T::ZERO);
+    factor_panel(engine, v22.view_mut(), r22, t22.view_mut());
+
+    // T₁₂ ← −T₁₁ (V₁ᴴV₂) T₂₂
+    let (rows, cols) = t12.shape();
+    let mut buffer = Buffer::scratch(2 * rows * cols);
+    buffer.fill(T::ZERO);
+    let (mut minus_vv, mut vvt) = MatMut::from_rows(&mut buffer, 2 * cols, rows, rows).t().split_cols(cols);
+    subtract_product(engine, minus_vv.view_mut(), rest.block(half.., ..).adjoint(), v22.view());
+    subtract_product(engine, vvt.view_mut(), minus_vv.view(), t22.view());
+    subtract_product(engine, t12.view_mut(), t11.view(), vvt.view());
+}
+
+impl<T: Element> Factors<T> for Qr<T> {
+    fn solve(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        self.apply_q_adjoint(engine, b.view_mut());
+        solve_upper(engine, self.r(), Diagonal::Stored, b);
+    }
+
+    fn solve_adjoint(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        solve_lower(engine, self.r().adjoint(), Diagonal::Stored, b.view_mut());
+        self.apply_q(engine, b);
+    }
+
+    fn determinant(&self) -> LogDeterminant {
+        let taus = self.panels.iter().flat_map(|(_, panel)| (0..panel.t.cols()).map(|i| panel.t[(i, i)]));
+        let of_reflector = |tau: T| if tau == T::ZERO { T::ONE } else { -tau.phase() * tau.phase() };
+        LogDeterminant::of(taus.enumerate().map(|(i, tau)| self.qr[(i, i)] * of_reflector(tau)))
+    }
+}

@@ -1,0 +1,169 @@
+//! One pass over a matrix that measures its rows and columns, and makes the copy to be factored.
+
+use crate::{Engine, Scales};
+use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar};
+use backsolve_kernels::{Element, Magnitudes};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The largest absolute value in each row or each column, and their sum. A NaN shows in the sum only.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LineSizes<R> {
+    /// The largest values.
+    pub max: Vec<R>,
+    /// The sums.
+    pub sum: Vec<R>,
+}
+
+impl<R: Real> LineSizes<R> {
+    /// The sizes of `len` lines of zeros.
+    pub fn zeros(len: usize) -> Self {
+        LineSizes { max: vec![R::ZERO; len], sum: vec![R::ZERO; len] }
+    }
+
+    fn part(&mut self, range: Range<usize>) -> Magnitudes<'_, R> {
+        Magnitudes { max: &mut self.max[range.clone()], sum: &mut self.sum[range] }
+    }
+
+    /// Adds the entries that `other` measured, in the lines from `first` on.
+    fn absorb(&mut self, first: usize, other: &Self) {
+        self.max[first..].iter_mut().zip(&other.max).for_each(|(max, &other)| *max = max.larger(other));
+        self.sum[first..].iter_mut().zip(&other.sum).for_each(|(sum, &other)| *sum += other);
+    }
+}
+
+/// The sizes of a matrix's rows and columns.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sizes<R> {
+    /// The rows'.
+    pub rows: LineSizes<R>,
+    /// The columns'.
+    pub cols: LineSizes<R>,
+}
+
+/// Measures the scaled `a`, and stores it in `copy`. Each matrix needs contiguous rows or contiguous columns.
+pub fn survey<T: Element, U: Element>(
+    engine: Engine<'_>,
+    a: MatRef<'_, T>,
+    scales: Scales<'_, T::Real>,
+    copy: Option<MatMut<'_, U>>,
+) -> Sizes<T::Real> {
+    if !a.has_contiguous_rows() || (a.has_contiguous_cols() && a.rows() > a.cols()) {
+        let Sizes { rows, cols } =
+            survey(engine, a.t(), Scales { rows: scales.cols, cols: scales.rows }, copy.map(MatMut::t));
+        return Sizes { rows: cols, cols: rows };
+    }
+    let engine = engine.for_pass::<T>(a.rows() * a.cols());
+    let height = engine.share(a.rows(), if engine.team.size() == 1 { usize::MAX } else { 512 }, 16);
+    let mut parts = engine.team.map(stripes(a, copy, height), |(top, a, mut copy)| {
+        let mut sizes = Sizes { rows: LineSizes::zeros(a.rows()), cols: LineSizes::zeros(a.cols()) };
+        let direct = copy.as_ref().is_none_or(MatMut::has_contiguous_rows);
+        let (height, width) =
+            if direct { (usize::MAX, usize::MAX) } else { (engine.block(64), engine.block(1024)) };
+        for (i, j, tile) in tiles(a, height, width) {
+            let (rows, cols) = (i..i + tile.rows(), j..j + tile.cols());
+            let scales = Scales { rows: &scales.rows[top..][rows.clone()], cols: &scales.cols[cols.clone()] };
+            let copy = copy.as_mut().map(|copy| copy.view_mut().block(rows.clone(), cols.clone()));
+            survey_tile(engine, tile, scales, (sizes.rows.part(rows), sizes.cols.part(cols)), copy);
+        }
+        (top, sizes)
+    });
+    if parts.len() == 1 {
+        return parts.swap_remove(0).1;
+    }
+    let mut sizes = Sizes { rows: LineSizes::zeros(a.rows()), cols: LineSizes::zeros(a.cols()) };
+    for (top, part) in parts {
+        sizes.rows.absorb(top, &part.rows);
+        sizes.cols.absorb(0, &part.cols);
+    }
+    sizes
+}
+
+/// If `a` is exactly Hermitian, measures DAD for D = diag(`scales`), and stores its lower triangle in the
+/// row-major `copy`. Otherwise it gives up as soon as it knows.
+pub fn survey_hermitian<T: Element, U: Element>(
+    engine: Engine<'_>,
+    a: MatRef<'_, T>,
+    scales: &[T::Real],
+    copy: Option<MatMut<'_, U>>,
+) -> Option<LineSizes<T::Real>> {
+    let n = a.rows();
+    // The transpose of a Hermitian matrix is its conjugate.
+    let (a, conjugate) = if a.has_contiguous_rows() { (a, false) } else { (a.t(), T::COMPLEX) };
+    let engine = engine.for_pass::<T>(n * n);
+    let env = |name: &str, default: usize| std::env::var(name).map_or(default, |v| v.parse().unwrap());
+    static P: std::sync::OnceLock<(usize, usize)> = std::sync::OnceLock::new();
+    let &(h, w) = P.get_or_init(|| (env("SH", 128), env("SW", 128)));
+    let (height, width) = (engine.block(h), engine.block(w));
+    let differs = AtomicBool::new(false);
+    let mut stripes: Vec<_> = stripes(a, copy, height).collect();
+    // The longest first, so that threads finish together.
+    stripes.reverse();
+    let parts = engine.team.map(stripes, |(top, stripe, mut copy)| {
+        let rows = top..top + stripe.rows();
+        let (mut own, mut mirrored) = (LineSizes::zeros(rows.len()), LineSizes::zeros(rows.end));
+        for (_, left, tile) in tiles(stripe.block(.., ..rows.end), height, width) {
+            let cols = left..left + tile.cols();
+            if differs.load(Relaxed) {
+                break;
+            }
+            let scales = Scales { rows: &scales[rows.clone()], cols: &scales[cols.clone()] };
+            let mut copy = copy.as_mut().map(|copy| copy.view_mut().block(.., cols.clone()));
+            let magnitudes = (own.part(0..rows.len()), mirrored.part(cols.clone()));
+            survey_tile(engine, tile, scales, magnitudes, copy.as_mut().map(MatMut::view_mut));
+            if !engine.kernels().is_adjoint(tile, a.block(cols, rows.clone())) {
+                differs.store(true, Relaxed);
+            }
+            if let Some(mut copy) = copy.filter(|_| conjugate) {
+                copy.update(|_, _, entry| entry.conjugate());
+            }
+        }
+        // The square on the diagonal was read whole, so its rows tell all.
+        mirrored.max[rows.clone()].copy_from_slice(&own.max);
+        mirrored.sum[rows].copy_from_slice(&own.sum);
+        mirrored
+    });
+    let sizes = parts.into_iter().reduce(|mut sizes, part| {
+        sizes.absorb(0, &part);
+        sizes
+    });
+    (!differs.into_inner()).then(|| sizes.unwrap_or(LineSizes::zeros(0)))
+}
+
+/// Blocks of rows of `a` and of its copy, each with the index of its first.
+fn stripes<'a, T: Scalar, U: Scalar>(
+    a: MatRef<'a, T>,
+    copy: Option<MatMut<'a, U>>,
+    height: usize,
+) -> impl Iterator<Item = (usize, MatRef<'a, T>, Option<MatMut<'a, U>>)> {
+    let mut copies = copy.into_iter().flat_map(move |copy| copy.row_blocks(height));
+    a.row_blocks(height).map(move |(top, a)| (top, a, copies.next().map(|(_, copy)| copy)))
+}
+
+fn tiles<T: Scalar>(
+    a: MatRef<'_, T>,
+    height: usize,
+    width: usize,
+) -> impl Iterator<Item = (usize, usize, MatRef<'_, T>)> {
+    a.row_blocks(height).flat_map(move |(i, a)| a.col_blocks(width).map(move |(j, tile)| (i, j, tile)))
+}
+
+/// A copy in the other layout is transposed from the cache.
+fn survey_tile<T: Element, U: Element>(
+    engine: Engine<'_>,
+    tile: MatRef<'_, T>,
+    scales: Scales<'_, T::Real>,
+    magnitudes: (Magnitudes<'_, T::Real>, Magnitudes<'_, T::Real>),
+    copy: Option<MatMut<'_, U>>,
+) {
+    match copy {
+        Some(copy) if !copy.has_contiguous_rows() => {
+            let stride = (tile.cols().div_ceil(16) | 1) * 16;
+            let mut buffer = Buffer::<U>::scratch(tile.rows() * stride);
+            let mut staged = MatMut::from_rows(&mut buffer, tile.rows(), tile.cols(), stride);
+            engine.kernels().survey(tile, scales, magnitudes, Some(staged.view_mut()));
+            engine.kernels().copy(copy, staged.view());
+        }
+        copy => engine.kernels().survey(tile, scales, magnitudes, copy),
+    }
+}

@@ -1,0 +1,88 @@
+//! Triangular solves. An upper triangle is a lower one with its rows and columns reversed.
+
+use crate::Engine;
+use crate::multiply::{THIN, subtract_product};
+use backsolve_core::{MatMut, MatRef};
+use backsolve_kernels::{Diagonal, Element, Kernels};
+
+/// B ← U⁻¹B, where U is the upper triangle of `u`.
+pub fn solve_upper<T: Element>(engine: Engine<'_>, u: MatRef<'_, T>, diagonal: Diagonal, b: MatMut<'_, T>) {
+    solve_lower(engine, u.reverse_rows().reverse_cols(), diagonal, b.reverse_rows());
+}
+
+/// B ← L⁻¹B, where L is the lower triangle of `l`.
+pub fn solve_lower<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagonal, b: MatMut<'_, T>) {
+    let (n, cols) = b.shape();
+    assert_eq!(l.shape(), (n, n));
+    if b.is_empty() {
+        return;
+    }
+    if cols <= THIN && b.row_stride().unsigned_abs() == 1 {
+        return solve_thin(engine.for_pass::<T>(n * n / 2), l, diagonal, b);
+    }
+    let engine = engine.for_work::<T>((n * n / 2).saturating_mul(cols));
+    let (strip, widest) = (engine.kernels::<T>().strip(), engine.packed_shape::<T>().1);
+    if cols >= engine.team.size() * strip {
+        let width = engine.share(cols, widest, strip);
+        engine.team.for_each(b.col_blocks(width), |(_, b)| solve_packed(engine.alone(), l, diagonal, b));
+    } else {
+        solve_packed(engine, l, diagonal, b);
+    }
+}
+
+fn solve_packed<T: Element>(
+    engine: Engine<'_>,
+    mut l: MatRef<'_, T>,
+    diagonal: Diagonal,
+    mut b: MatMut<'_, T>,
+) {
+    let depth = engine.alone().share(l.rows(), engine.packed_shape::<T>().0, 16);
+    while !b.is_empty() {
+        let size = depth.min(l.rows());
+        let ((l11, _, l21, l22), (mut b1, mut b2)) = (l.split(size, size), b.split_rows(size));
+        // B₁ ← L₁₁⁻¹ B₁
+        let mut packed = engine.kernels().pack(b1.view());
+        packed.solve_lower(l11, diagonal);
+        packed.unpack(b1.view_mut());
+        // B₂ −= L₂₁ B₁
+        subtract_product(engine, b2.view_mut(), l21, b1.view());
+        (l, b) = (l22, b2);
+    }
+}
+
+/// Reading L bounds this, so threads take block rows in turn, and each starts on what is already known.
+fn solve_thin<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagonal, b: MatMut<'_, T>) {
+    let threads = engine.team.size();
+    if threads == 1 {
+        return substitute(engine, l, diagonal, b);
+    }
+    let tallest = if l.runs_along_rows() { 128 } else { 512 };
+    let height = engine.block((l.rows() / (4 * threads)).clamp(64, tallest).next_multiple_of(16));
+    engine.team.pipeline(b, height, |top, mut own, finished| {
+        let rows = top..top + own.rows();
+        let settled = top.saturating_sub((threads - 1) * height);
+        let in_flight = (settled..top).step_by(height).map(|first| first..first + height);
+        for known in std::iter::once(0..settled).chain(in_flight) {
+            let l10 = l.block(rows.clone(), known.clone());
+            subtract_product(engine.alone(), own.view_mut(), l10, finished.rows(known));
+        }
+        substitute(engine.alone(), l.block(rows.clone(), rows), diagonal, own);
+    });
+}
+
+/// A few rows at a time, in the order that follows L through memory.
+fn substitute<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagonal, mut b: MatMut<'_, T>) {
+    let (kernels, step) = (engine.kernels::<T>(), Kernels::<T>::SUBSTITUTE_ROWS);
+    for top in (0..l.rows()).step_by(step) {
+        let end = l.rows().min(top + step);
+        let (b0, rest) = b.view_mut().split_rows(top);
+        let (mut b1, b2) = rest.split_rows(end - top);
+        if l.runs_along_rows() {
+            subtract_product(engine, b1.view_mut(), l.block(top..end, ..top), b0.view());
+        }
+        kernels.substitute_columns(l.block(top..end, top..end), diagonal, b1.view_mut());
+        if !l.runs_along_rows() {
+            subtract_product(engine, b2, l.block(end.., top..end), b1.view());
+        }
+    }
+}
