@@ -1,0 +1,181 @@
+//! Whether factors, and the answers refined from them, can be trusted.
+//!
+//! A fixed random vector, the probe, rides along as one more right-hand side. The caller's B may happen to
+//! be easy, as a consistent B is for a singular matrix; the probe is not. Its solution also starts the
+//! condition estimate.
+
+use crate::ladder::Failure;
+use crate::system::Scaled;
+use crate::{Element, MatRef, Random, Scalar, Setback};
+use backsolve_core::{MatMut, Real, vector};
+use backsolve_iterate::condition::{self, Estimate};
+use backsolve_iterate::{Budget, Measure, Refined, System, backward_error_limit, refine};
+
+const PROBE_SEED: u64 = 0x9E37_79B9_7F4A_7C15;
+/// No singular matrix lets the probe's residual fall this far, but by a chance of about √n times this.
+const PROBE_RESIDUAL: f64 = 1.0 / (1 << 24) as f64;
+/// Factors are unstable if a first answer is this many times worse than their precision allows.
+const UNSTABLE: f64 = 1000.0;
+/// Within this factor of the limit, the condition gets a second look.
+const NEAR_LIMIT: f64 = 64.0;
+/// Lower-precision factors only vouch for a matrix this far from the limit.
+const LOW_PRECISION_MARGIN: f64 = 1024.0;
+const FULL_PRECISION_STEPS: usize = 10;
+
+/// The precision of factors, beside that of the caller's type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Grade {
+    /// Lower. Double-precision factors would cost as much as this many steps of refinement.
+    Low {
+        steps: usize,
+    },
+    Own,
+    High,
+}
+
+/// What was found out about an answer.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Quality {
+    pub backward_error: f64,
+    pub iterations: usize,
+}
+
+impl Quality {
+    pub fn worst(self, other: Self) -> Self {
+        Quality {
+            backward_error: self.backward_error.max(other.backward_error),
+            iterations: self.iterations.max(other.iterations),
+        }
+    }
+}
+
+/// Solves for B and the probe, and refuses an ill-conditioned matrix unless that is `allowed`.
+/// Returns the reciprocal condition too.
+pub(crate) fn solve_with_probe<T: Element>(
+    system: Scaled<'_, T>,
+    grade: Grade,
+    allowed: bool,
+    (b, x): (MatRef<'_, T>, MatMut<'_, T>),
+) -> Result<(Quality, f64), Failure> {
+    let (n, probe) = (system.order(), b.cols());
+    let mut sides = system.load(b, 1)?;
+    let mut random = Random::new(PROBE_SEED);
+    sides.b.col_mut(probe).fill_with(|| random.uniform());
+
+    let is_low = matches!(grade, Grade::Low { .. });
+    let probe_passes = |measure: &Measure| match is_low {
+        true => measure.residual <= PROBE_RESIDUAL,
+        false => measure.backward_error <= backward_error_limit::<T>(n),
+    };
+    let budget = budget::<T>(n, grade, b.cols());
+    let mut refined =
+        refine(&system, sides.b.view(), budget, &|col, measure| col == probe && probe_passes(measure))?;
+
+    let (first, last) = (refined.first[probe], refined.last[probe]);
+    let is_stable = first.backward_error <= budget.first_error;
+    // With so large an inverse the probe overflows, where the caller's B need not.
+    let rcond = if first.backward_error.is_nan() && allowed && !is_low && probe > 0 {
+        0.0
+    } else if !is_stable {
+        return Err(Setback::Unstable.into());
+    } else if !probe_passes(&last) {
+        return Err(Setback::Stalled { backward_error: last.backward_error }.into());
+    } else {
+        if is_low {
+            accept(n, grade, &refined, probe)?;
+        }
+        reciprocal_condition(system, grade, allowed, sides.b.col(probe), &refined)?
+    };
+    let quality = accept(n, grade, &refined, probe)?;
+    let backward_error = system.store(&sides, &mut refined.x, x)?;
+    Ok((quality.worst(Quality { backward_error, iterations: 0 }), rcond))
+}
+
+/// Solves with full-precision factors that have passed the probe.
+pub(crate) fn solve_refined<T: Element>(
+    system: Scaled<'_, T>,
+    (b, x): (MatRef<'_, T>, MatMut<'_, T>),
+) -> Result<Quality, Failure> {
+    let (n, sides) = (system.order(), system.load(b, 0)?);
+    let mut refined = refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, _| false)?;
+    let quality = accept(n, Grade::Own, &refined, b.cols())?;
+    let backward_error = system.store(&sides, &mut refined.x, x)?;
+    Ok(quality.worst(Quality { backward_error, iterations: 0 }))
+}
+
+fn budget<T: Element>(n: usize, grade: Grade, cols: usize) -> Budget {
+    match grade {
+        Grade::Low { steps } => Budget {
+            steps: (steps + 6).min(50),
+            // What is wasted on a hopeless matrix stays a small part of the time that it then needs anyway.
+            patience: if cols <= crate::many::FEW { 2 + steps / 12 } else { 0 },
+            first_error: UNSTABLE * backward_error_limit::<T::Other>(n),
+        },
+        _ => Budget {
+            steps: FULL_PRECISION_STEPS,
+            patience: 0,
+            first_error: UNSTABLE * backward_error_limit::<T>(n),
+        },
+    }
+}
+
+/// Applies the acceptance check to the first `cols` columns. Lower-precision factors must do better.
+fn accept<T: Scalar>(n: usize, grade: Grade, refined: &Refined<T>, cols: usize) -> Result<Quality, Setback> {
+    let passes = |measure: &Measure| match grade {
+        Grade::Low { .. } => measure.has_converged::<T>(),
+        _ => measure.backward_error <= backward_error_limit::<T>(n),
+    };
+    let measures = &refined.last[..cols];
+    if let Some(failed) = measures.iter().find(|measure| !passes(measure)) {
+        return Err(Setback::Stalled { backward_error: failed.backward_error });
+    }
+    let backward_error = measures.iter().map(|measure| measure.backward_error).fold(0.0, f64::max);
+    Ok(Quality { backward_error, iterations: refined.steps })
+}
+
+/// Estimates 1/(‖Â‖₁‖Â⁻¹‖₁) from the probe, which is the last column of `refined`.
+fn reciprocal_condition<T: Element>(
+    system: Scaled<'_, T>,
+    grade: Grade,
+    allowed: bool,
+    probe: &[T],
+    refined: &Refined<T>,
+) -> Result<f64, Setback> {
+    let (adjoint, last) = (system.adjoint(), refined.x.cols() - 1);
+    let solve = |x: &mut [T]| system.solve(MatMut::column(x));
+    let solve_adjoint = |x: &mut [T]| adjoint.solve(MatMut::column(x));
+    let (image, norm) = (refined.x.col(last), system.cols.norm);
+    let mut inverse = Estimate::from_image(probe, image);
+    inverse.climb(1, &solve, &solve_adjoint);
+
+    let is_sound = if let Grade::Low { .. } = grade {
+        if refined.used_gmres {
+            inverse.correct_for_rounding(&system);
+        }
+        // The probe's entries are of size ¼, so but for a rare chance this bounds the inverse from above.
+        let bound = (32.0 * vector::norm_1(image).as_f64()).max(inverse.norm);
+        norm * bound * T::ROUNDOFF * LOW_PRECISION_MARGIN <= 1.0
+    } else {
+        let blur = T::ROUNDOFF.max(refined.first[last].backward_error / 16.0);
+        if norm * inverse.norm * blur * NEAR_LIMIT > 1.0 {
+            inverse.climb(4, &solve, &solve_adjoint);
+            inverse.try_alternating(&solve);
+            inverse.correct_for_rounding(&system);
+        }
+        // The 1-norm alone would refuse many large, harmless single-precision matrices.
+        let in_two_norm = || {
+            let multiply = |system: Scaled<'_, T>, x: &mut [T]| {
+                let input = x.to_vec();
+                x.fill(T::ZERO);
+                system.subtract_product(MatMut::column(x), MatRef::column(&input));
+            };
+            condition::norm_2(probe, &|x| multiply(system, x), &|x| multiply(adjoint, x))
+                * condition::norm_2(probe, &solve, &solve_adjoint)
+        };
+        allowed
+            || norm * inverse.norm * T::ROUNDOFF <= 1.0
+            || (grade == Grade::High && in_two_norm() * T::ROUNDOFF <= 1.0)
+    };
+    let rcond = (norm * inverse.norm).recip().min(1.0);
+    if is_sound { Ok(rcond) } else { Err(Setback::IllConditioned { rcond }) }
+}

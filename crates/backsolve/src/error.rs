@@ -1,0 +1,136 @@
+//! Why there is no answer.
+
+use crate::{Device, Method, OutOfMemory, ShapeError};
+
+/// The outcome of a solve, in the classes that every interface shares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// The answer passed the check.
+    Solved,
+    /// The matrix is singular to working precision.
+    Singular,
+    /// No method reached an answer that passes the check.
+    NotConverged,
+    /// The input or an option is wrong.
+    InvalidInput,
+    /// The machine cannot do it, or was told to stop.
+    Unavailable,
+}
+
+impl Status {
+    /// The word for it in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Solved => "solved",
+            Status::Singular => "singular",
+            Status::NotConverged => "not_converged",
+            Status::InvalidInput => "invalid_input",
+            Status::Unavailable => "unavailable",
+        }
+    }
+}
+
+/// Why a call gave no answer. Rows and columns are counted from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A is not square.
+    #[error("A must be square, but it is {rows}×{cols}; lstsq takes any shape")]
+    NotSquare {
+        /// A's rows.
+        rows: usize,
+        /// A's columns.
+        cols: usize,
+    },
+    /// A and B differ in their number of rows.
+    #[error("A has {a_rows} rows, but B has {b_rows}")]
+    RowsDiffer {
+        /// A's rows.
+        a_rows: usize,
+        /// B's rows.
+        b_rows: usize,
+    },
+    /// A slice does not hold the matrix that it was said to hold.
+    #[error(transparent)]
+    Shape(#[from] ShapeError),
+    /// An entry is NaN or infinite.
+    #[error("{operand}[{row}, {col}] is {value} (counting from 0); every entry must be finite")]
+    NotFinite {
+        /// `"A"` or `"B"`.
+        operand: &'static str,
+        /// The entry's row.
+        row: usize,
+        /// The entry's column.
+        col: usize,
+        /// The part of the entry that is not finite.
+        value: f64,
+    },
+    /// An option has a value that makes no sense.
+    #[error("{0}")]
+    BadOption(String),
+    /// The method that was asked for does not fit the matrix.
+    #[error("method {method} does not fit this matrix: {reason}; method auto chooses one that does")]
+    WrongMethod {
+        /// The method.
+        method: Method,
+        /// What it needs, and A lacks.
+        reason: String,
+    },
+    /// A is singular, or its condition after scaling is over 1/u.
+    #[error("{}", singular_message(*.rcond))]
+    Singular {
+        /// The estimate of the reciprocal condition; zero if A is exactly singular.
+        rcond: f64,
+    },
+    /// No method's answer passed the check.
+    #[error(
+        "no method reached a trustworthy answer: the backward error is {backward_error:.1e}, over {limit:.1e}"
+    )]
+    NotConverged {
+        /// The last method's backward error.
+        backward_error: f64,
+        /// The most that is accepted.
+        limit: f64,
+    },
+    /// The solution overflows, or underflows so far that it no longer solves the system.
+    #[error("the solution is too large or too small for {scalar}; rescale B")]
+    OutOfRange {
+        /// The name of the scalar type.
+        scalar: &'static str,
+    },
+    /// There is too little memory.
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+    /// The device cannot be used.
+    #[error("device {0} is not available: this build runs on the CPU alone")]
+    Unavailable(Device),
+    /// The progress callback asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+fn singular_message(rcond: f64) -> String {
+    let finding = match rcond {
+        0.0 => "the matrix is singular".to_owned(),
+        _ => format!(
+            "the matrix is singular to working precision (its condition is about {:.1e})",
+            rcond.recip()
+        ),
+    };
+    format!(
+        "{finding}; lstsq gives the least-squares answer, and allow_ill_conditioned the backward-stable one \
+         if there is any"
+    )
+}
+
+impl Error {
+    /// The class of this error.
+    pub fn status(&self) -> Status {
+        match self {
+            Error::Singular { .. } => Status::Singular,
+            Error::NotConverged { .. } | Error::OutOfRange { .. } => Status::NotConverged,
+            Error::OutOfMemory(_) | Error::Unavailable(_) | Error::Interrupted => Status::Unavailable,
+            _ => Status::InvalidInput,
+        }
+    }
+}

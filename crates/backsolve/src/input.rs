@@ -1,0 +1,100 @@
+//! The types that can stand for a matrix, and the checks on them that every call shares.
+
+use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
+use backsolve_core::Real;
+use backsolve_dense::Engine;
+
+/// Anything that can be read as a matrix with no copy. A slice or a vector is one column.
+///
+/// [`MatRef::row_major`], [`MatRef::col_major`] and [`MatRef::strided`] make a matrix of a slice. The features
+/// `ndarray`, `nalgebra` and `faer` add those crates' matrices, vectors and views.
+pub trait AsMatrix<T> {
+    /// The view.
+    fn as_matrix(&self) -> MatRef<'_, T>;
+}
+
+impl<T: Scalar, M: AsMatrix<T> + ?Sized> AsMatrix<T> for &M {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        M::as_matrix(self)
+    }
+}
+
+impl<T: Scalar> AsMatrix<T> for MatRef<'_, T> {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        *self
+    }
+}
+
+impl<T: Scalar> AsMatrix<T> for Mat<T> {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        self.view()
+    }
+}
+
+impl<T: Scalar> AsMatrix<T> for [T] {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        MatRef::column(self)
+    }
+}
+
+impl<T: Scalar> AsMatrix<T> for Vec<T> {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        MatRef::column(self)
+    }
+}
+
+impl<T: Scalar, const N: usize> AsMatrix<T> for [T; N] {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        MatRef::column(self)
+    }
+}
+
+/// An array of rows.
+impl<T: Scalar, const ROWS: usize, const COLS: usize> AsMatrix<T> for [[T; COLS]; ROWS] {
+    fn as_matrix(&self) -> MatRef<'_, T> {
+        MatRef::row_major(self.as_flattened(), ROWS, COLS).expect("the lengths come from the type")
+    }
+}
+
+#[cfg(any(feature = "ndarray", feature = "nalgebra", feature = "faer"))]
+#[allow(unsafe_code)]
+mod foreign;
+
+/// A copy of `a` in its nearest layout.
+pub(crate) fn copy_of<T: Element>(engine: Engine<'_>, a: MatRef<'_, T>) -> Result<Mat<T>, Error> {
+    let mut copy = Mat::padded(a.rows(), a.cols(), Layout::of(a))?;
+    engine.copy(copy.view_mut(), a);
+    Ok(copy)
+}
+
+/// A copy of `a` if vector loads cannot read it where it lies. It is read many times, so one copy is cheaper.
+pub(crate) fn copy_if_scattered<T: Element>(
+    engine: Engine<'_>,
+    a: MatRef<'_, T>,
+) -> Result<Option<Mat<T>>, Error> {
+    let readable = (a.has_contiguous_rows() || a.has_contiguous_cols()) && !a.is_conjugated();
+    (!readable).then(|| copy_of(engine, a)).transpose()
+}
+
+pub(crate) fn require_square<T: Scalar>(a: MatRef<'_, T>) -> Result<(), Error> {
+    let (rows, cols) = a.shape();
+    if rows == cols { Ok(()) } else { Err(Error::NotSquare { rows, cols }) }
+}
+
+pub(crate) fn require_rows<T: Scalar>(a_rows: usize, b: MatRef<'_, T>) -> Result<(), Error> {
+    if a_rows == b.rows() { Ok(()) } else { Err(Error::RowsDiffer { a_rows, b_rows: b.rows() }) }
+}
+
+/// Names the first entry in memory that is not finite. This is slow, so it follows a cheaper suspicion.
+pub(crate) fn require_finite<T: Scalar>(operand: &'static str, a: MatRef<'_, T>) -> Result<(), Error> {
+    let (along_rows, lines) = if a.runs_along_rows() { (true, a) } else { (false, a.t()) };
+    for line in 0..lines.rows() {
+        if let Some(at) = (0..lines.cols()).find(|&at| !lines.at(line, at).finite()) {
+            let (row, col) = if along_rows { (line, at) } else { (at, line) };
+            let entry = a.at(row, col);
+            let value = if entry.re().finite() { entry.im() } else { entry.re() }.as_f64();
+            return Err(Error::NotFinite { operand, row, col, value });
+        }
+    }
+    Ok(())
+}

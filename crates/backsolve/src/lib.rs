@@ -1,0 +1,47 @@
+//! Solves linear systems A X = B. One call inspects the matrix, picks the method, and checks its answer.
+//!
+//! ```
+//! let a = [[4.0, 1.0], [2.0, 3.0]];
+//! let solution = backsolve::solve(&a, &[6.0, 8.0][..])?;
+//! assert_eq!(solution.x.as_slice(), [1.0, 2.0]);
+//! assert!(solution.report.backward_error < 1e-15);
+//! # Ok::<(), backsolve::Error>(())
+//! ```
+//!
+//! An `Ok` means that X is finite, that each column's backward error is at most (8 + √n)u, and that A is not
+//! singular to working precision. [`Solver`] sets options, and [`factor`] keeps the factors.
+
+#![deny(unsafe_code)]
+
+mod adapters;
+mod balance;
+mod certify;
+mod error;
+mod factorization;
+mod factorize;
+mod input;
+mod ladder;
+mod many;
+mod options;
+mod report;
+mod solver;
+mod system;
+
+pub use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Random, Scalar, ShapeError, c32, c64};
+pub use backsolve_dense::Element;
+pub use error::{Error, Status};
+pub use factorization::{Factorization, Transpose};
+pub use input::AsMatrix;
+pub use options::{Device, Method, Precision};
+pub use report::{Attempt, Report, Setback, Solution};
+pub use solver::Solver;
+
+/// Solves AX = B for a square A, with the default options of [`Solver`].
+pub fn solve<T: Element>(a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
+    Solver::new().solve(a, b)
+}
+
+/// Factors a square A for later solves, with the default options of [`Solver`].
+pub fn factor<T: Element>(a: impl AsMatrix<T>) -> Result<Factorization<T>, Error> {
+    Solver::new().factor(a)
+}

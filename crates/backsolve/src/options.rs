@@ -1,0 +1,77 @@
+//! The choices that a caller can name.
+
+use crate::Error;
+
+macro_rules! named_choice {
+    ($(#[$doc:meta])* $choice:ident, $what:literal { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $choice {
+            #[default]
+            $($(#[$variant_doc])* $variant,)*
+        }
+
+        impl $choice {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word for it on the command line, in Python and in reports.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $choice {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $choice {
+            type Err = Error;
+
+            fn from_str(word: &str) -> Result<Self, Error> {
+                Self::ALL.iter().copied().find(|choice| choice.name().eq_ignore_ascii_case(word)).ok_or_else(|| {
+                    Error::BadOption(format!("unknown {} {word:?}: use one of {}", $what, [$($name),*].join(", ")))
+                })
+            }
+        }
+    };
+}
+
+named_choice! {
+    /// How to factor. Whichever is asked for, QR takes over if it proves unstable.
+    Method, "method" {
+        /// Choose from the matrix.
+        Auto = "auto",
+        /// LU with partial pivoting.
+        Lu = "lu",
+        /// Cholesky, for exactly Hermitian, positive definite matrices.
+        Cholesky = "cholesky",
+        /// Householder QR.
+        Qr = "qr",
+    }
+}
+
+named_choice! {
+    /// The precision of the factors. The answer is equally accurate either way.
+    Precision, "precision" {
+        /// Single-precision factors for double-precision input, where refining them pays.
+        Auto = "auto",
+        /// Never lower than the input's.
+        Full = "full",
+    }
+}
+
+named_choice! {
+    /// Where to compute.
+    Device, "device" {
+        /// This machine's cores.
+        Cpu = "cpu",
+        /// An NVIDIA GPU. This build has no such back end, so it gives [`Error::Unavailable`].
+        Cuda = "cuda",
+    }
+}

@@ -1,0 +1,93 @@
+//! What a solve gives back.
+
+use crate::{Mat, Method, Scalar};
+use std::fmt;
+
+/// A checked answer.
+#[derive(Debug)]
+pub struct Solution<T: Scalar> {
+    /// X, in the layout of B and with no gaps in memory.
+    pub x: Mat<T>,
+    /// How it was reached.
+    pub report: Report,
+}
+
+/// What happened in a solve.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The method that gave the answer.
+    pub method: Method,
+    /// The scalar type of its factors: `f32`, `f64`, `c32` or `c64`.
+    pub precision: &'static str,
+    /// The largest backward error of the columns checked, before or after scaling.
+    pub backward_error: f64,
+    /// An estimate of the reciprocal 1-norm condition of the scaled matrix.
+    pub rcond: Option<f64>,
+    /// The corrections made to the first answer, counting each step of GMRES.
+    pub iterations: usize,
+    /// The time of the whole call, checks included.
+    pub seconds: f64,
+    /// Whether rows or columns were scaled.
+    pub equilibrated: bool,
+    /// The instruction set: `avx512`, `avx2`, `neon` or `portable`.
+    pub kernels: &'static str,
+    /// What was tried first, in order.
+    pub abandoned: Vec<Attempt>,
+}
+
+/// Factors that were tried and given up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Attempt {
+    /// The method.
+    pub method: Method,
+    /// The scalar type of the factors.
+    pub precision: &'static str,
+    /// What went wrong.
+    pub reason: Setback,
+}
+
+/// Why factors were given up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Setback {
+    /// Cholesky met a pivot that is negative by more than rounding explains.
+    Indefinite,
+    /// Cholesky met a pivot that is not positive, perhaps through rounding.
+    NotPositive,
+    /// A pivot is exactly zero.
+    ZeroPivot,
+    /// The factors' entries grew so much that solves with them are useless.
+    Unstable,
+    /// Refinement stalled, or was going to take too long.
+    Stalled {
+        /// The backward error that it had reached.
+        backward_error: f64,
+    },
+    /// The matrix is too near to singular for these factors.
+    IllConditioned {
+        /// Their estimate of the reciprocal condition.
+        rcond: f64,
+    },
+}
+
+impl fmt::Display for Setback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Setback::Indefinite => f.write_str("the matrix is not positive definite"),
+            Setback::NotPositive => f.write_str("a pivot is not positive"),
+            Setback::ZeroPivot => f.write_str("a pivot is zero"),
+            Setback::Unstable => f.write_str("the factors grew too large"),
+            Setback::Stalled { backward_error } => write!(f, "refinement stalled at {backward_error:.1e}"),
+            Setback::IllConditioned { .. } => {
+                f.write_str("the matrix is too ill-conditioned for this precision")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {}: {}", self.method, self.precision, self.reason)
+    }
+}

@@ -1,0 +1,151 @@
+//! The options, and the calls that take them.
+
+use crate::input::{copy_if_scattered, require_finite, require_rows, require_square};
+use crate::{
+    AsMatrix, Device, Element, Error, Layout, Mat, MatRef, Method, Precision, Report, Solution, ladder,
+};
+use backsolve_core::Team;
+use backsolve_dense::{Engine, Isa, Watch};
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+/// Options for a solve. The defaults suit nearly every use.
+///
+/// ```
+/// use backsolve::{Method, Precision, Solver};
+///
+/// let solver = Solver::new().method(Method::Qr).precision(Precision::Full).threads(1);
+/// assert_eq!(solver.solve([[2.0, 0.0], [0.0, 4.0]], [2.0, 2.0])?.x.as_slice(), [1.0, 0.5]);
+/// # Ok::<(), backsolve::Error>(())
+/// ```
+#[derive(Clone, Copy, Default)]
+#[must_use]
+pub struct Solver<'a> {
+    pub(crate) method: Method,
+    pub(crate) precision: Precision,
+    pub(crate) allow_ill_conditioned: bool,
+    threads: Option<usize>,
+    tolerance: Option<f64>,
+    device: Device,
+    progress: Option<&'a (dyn Fn(f64) -> ControlFlow<()> + Sync)>,
+}
+
+impl<'a> Solver<'a> {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The method. One that does not fit the matrix gives [`Error::WrongMethod`].
+    pub fn method(self, method: Method) -> Self {
+        Solver { method, ..self }
+    }
+
+    /// The precision of the factors.
+    pub fn precision(self, precision: Precision) -> Self {
+        Solver { precision, ..self }
+    }
+
+    /// The most threads to use, at least one. The default is `BACKSOLVE_NUM_THREADS`, else `OMP_NUM_THREADS`,
+    /// else the CPUs that the process may use.
+    pub fn threads(self, threads: usize) -> Self {
+        Solver { threads: Some(threads), ..self }
+    }
+
+    /// The relative residual at which an iterative method may stop. Direct methods do not stop early.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Solver { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Where to compute.
+    pub fn device(self, device: Device) -> Self {
+        Solver { device, ..self }
+    }
+
+    /// Whether to give the backward-stable answer even where the condition is over 1/u.
+    /// It may then have no correct digit.
+    pub fn allow_ill_conditioned(self, allow_ill_conditioned: bool) -> Self {
+        Solver { allow_ill_conditioned, ..self }
+    }
+
+    /// A callback for long work. It gets the fraction done of the current step, on the caller's thread, and
+    /// `Break` ends the call with [`Error::Interrupted`].
+    pub fn on_progress(self, callback: &'a (dyn Fn(f64) -> ControlFlow<()> + Sync)) -> Self {
+        Solver { progress: Some(callback), ..self }
+    }
+
+    pub(crate) fn without_progress(self) -> Solver<'static> {
+        let Solver { method, precision, allow_ill_conditioned, threads, tolerance, device, .. } = self;
+        Solver { method, precision, allow_ill_conditioned, threads, tolerance, device, progress: None }
+    }
+
+    /// Solves AX = B for a square A. Neither is changed.
+    pub fn solve<T: Element>(&self, a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
+        self.solve_views(a.as_matrix(), b.as_matrix())
+    }
+
+    pub(crate) fn solve_views<T: Element>(
+        &self,
+        a: MatRef<'_, T>,
+        b: MatRef<'_, T>,
+    ) -> Result<Solution<T>, Error> {
+        require_square(a)?;
+        require_rows(a.rows(), b)?;
+        self.run(b, |engine, x| {
+            if a.is_empty() {
+                return Ok(Report::of_nothing::<T>(engine));
+            }
+            // While that is cheap, bad input is found before the work and before any other complaint.
+            if b.cols() <= 1 + a.rows() / 64 {
+                require_finite("B", b)?;
+            }
+            let gathered = copy_if_scattered(engine, a)?;
+            let a = gathered.as_ref().map_or(a, Mat::view);
+            Ok(ladder::climb(self, engine, a, (b, x.view_mut()))?.report)
+        })
+    }
+
+    /// Checks the options, and times `work` as it fills in an X of the shape of `b`.
+    pub(crate) fn run<T: Element>(
+        &self,
+        b: MatRef<'_, T>,
+        work: impl FnOnce(Engine<'_>, &mut Mat<T>) -> Result<Report, Error>,
+    ) -> Result<Solution<T>, Error> {
+        let start = Instant::now();
+        if self.threads == Some(0) {
+            return Err(Error::BadOption("threads must be at least 1".into()));
+        }
+        if let Some(tolerance) =
+            self.tolerance.filter(|&tolerance| !(tolerance > 0.0 && tolerance.is_finite()))
+        {
+            return Err(Error::BadOption(format!("tol must be positive and finite, not {tolerance}")));
+        }
+        if self.device != Device::Cpu {
+            return Err(Error::Unavailable(self.device));
+        }
+        let watch = self.progress.map(Watch::new);
+        let team = self.threads.map_or_else(Team::default, Team::new);
+        let engine = Engine { team, isa: Isa::chosen(), watch: watch.as_ref(), tiny_blocks: None };
+        let mut x = Mat::new(b.rows(), b.cols(), Layout::of(b))?;
+        let mut report = work(engine, &mut x)?;
+        report.seconds = start.elapsed().as_secs_f64();
+        Ok(Solution { x, report })
+    }
+}
+
+impl Report {
+    /// The report for a matrix with no entries.
+    pub(crate) fn of_nothing<T: Element>(engine: Engine<'_>) -> Report {
+        Report {
+            method: Method::Lu,
+            precision: T::NAME,
+            backward_error: 0.0,
+            rcond: Some(1.0),
+            iterations: 0,
+            seconds: 0.0,
+            equilibrated: false,
+            kernels: engine.isa.name(),
+            abandoned: Vec::new(),
+        }
+    }
+}

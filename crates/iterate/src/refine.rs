@@ -1,0 +1,137 @@
+//! The one refinement loop.
+
+use crate::{System, gmres};
+use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Real, Scalar, vector};
+
+/// GMRES takes over where plain corrections would need more steps than this.
+const SLOW: f64 = 5.0;
+/// A stall at or under this many units of roundoff is as good as convergence.
+const NOISE: f64 = 4.0;
+
+/// How much effort is worthwhile before better factors would be cheaper.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    /// The most steps, each a product and a solve.
+    pub steps: usize,
+    /// The steps that GMRES gets before it must be on course. Zero means no GMRES.
+    pub patience: usize,
+    /// A larger backward error before any correction shows that the factors are useless.
+    pub first_error: f64,
+}
+
+/// How good one column of X is. Both are NaN if it is not finite.
+#[derive(Clone, Copy, Debug)]
+pub struct Measure {
+    /// See [`crate::Yardstick::backward_error`].
+    pub backward_error: f64,
+    /// ‖r‖∞ / ‖b‖∞
+    pub residual: f64,
+}
+
+impl Measure {
+    /// Measures x, whose residual is r.
+    pub fn new<T: Scalar>(system: &dyn System<T>, r: &[T], x: &[T], b: &[T]) -> Self {
+        let residual = vector::norm_max(r).as_f64() / vector::norm_max(b).as_f64().max(f64::MIN_POSITIVE);
+        Measure { backward_error: system.yardstick().backward_error(r, x, b), residual }
+    }
+
+    /// Whether this is as accurate as full-precision factors would make it.
+    pub fn has_converged<T: Scalar>(&self) -> bool {
+        self.backward_error <= NOISE * T::ROUNDOFF
+    }
+}
+
+/// The best X that refinement reached. The caller judges whether it is good enough.
+pub struct Refined<T> {
+    /// X
+    pub x: Mat<T>,
+    /// Each column before any correction.
+    pub first: Vec<Measure>,
+    /// Each column now.
+    pub last: Vec<Measure>,
+    /// The corrections made, counting each step of GMRES.
+    pub steps: usize,
+    /// Whether plain corrections were too slow.
+    pub used_gmres: bool,
+}
+
+/// Solves AX = B, and corrects each column until its backward error is at most u or stops halving, or
+/// `enough(column, measure)` says so.
+pub fn refine<T: Scalar>(
+    system: &dyn System<T>,
+    b: MatRef<'_, T>,
+    budget: Budget,
+    enough: &dyn Fn(usize, &Measure) -> bool,
+) -> Result<Refined<T>, OutOfMemory> {
+    let all: Vec<_> = (0..b.cols()).collect();
+    let mut x = gather(b, &all)?;
+    system.solve(x.view_mut());
+    let (mut r, first) = residuals(system, b, &all, &x)?;
+
+    let is_open = |col, measure: &Measure| measure.backward_error > T::ROUNDOFF && !enough(col, measure);
+    let usable = first.iter().all(|measure| measure.backward_error <= budget.first_error);
+    let mut open: Vec<_> = all.into_iter().filter(|&col| usable && is_open(col, &first[col])).collect();
+    let (mut last, mut steps) = (first.clone(), 0);
+    // A residual as large as b already shows that plain corrections will not contract.
+    let mut used_gmres = budget.patience > 0 && open.iter().any(|&col| first[col].residual > 0.5);
+
+    while !open.is_empty() && steps < budget.steps {
+        // X + M R, or X + GMRES(R)
+        let mut trial = gather(r.view(), &open)?;
+        if used_gmres {
+            let goals: Vec<_> =
+                open.iter().map(|&col| 0.25 * T::ROUNDOFF / last[col].backward_error).collect();
+            let progress = gmres::solve(system, &mut trial, &goals, budget.steps - steps, budget.patience)?;
+            steps += progress.steps;
+            if !progress.converged {
+                break;
+            }
+        } else {
+            system.solve(trial.view_mut());
+            steps += 1;
+        }
+        for (slot, &col) in open.iter().enumerate() {
+            vector::add_scaled(trial.col_mut(slot), T::ONE, x.col(col));
+        }
+
+        let (trial_r, measures) = residuals(system, b, &open, &trial)?;
+        let may_escalate = budget.patience > 0 && !used_gmres;
+        for (slot, (col, measure)) in std::mem::take(&mut open).into_iter().zip(measures).enumerate() {
+            let rate = measure.backward_error / last[col].backward_error;
+            if rate < 1.0 {
+                x.col_mut(col).copy_from_slice(trial.col(slot));
+                r.col_mut(col).copy_from_slice(trial_r.col(slot));
+                last[col] = measure;
+            }
+            let on_course = rate <= 0.5 && last[col].backward_error * rate.powf(SLOW) <= T::ROUNDOFF;
+            let escalate = may_escalate && !on_course && !last[col].has_converged::<T>();
+            if is_open(col, &last[col]) && (rate <= 0.5 || escalate) {
+                open.push(col);
+                used_gmres |= escalate;
+            }
+        }
+    }
+    Ok(Refined { x, first, last, steps, used_gmres })
+}
+
+fn gather<T: Scalar>(from: MatRef<'_, T>, cols: &[usize]) -> Result<Mat<T>, OutOfMemory> {
+    let mut gathered = Mat::padded(from.rows(), cols.len(), Layout::ColMajor)?;
+    for (slot, &col) in cols.iter().enumerate() {
+        gathered.col_mut(slot).copy_from_slice(from.col(col));
+    }
+    Ok(gathered)
+}
+
+/// The residuals and measures of `x`, which holds solutions for the given columns of `b`.
+fn residuals<T: Scalar>(
+    system: &dyn System<T>,
+    b: MatRef<'_, T>,
+    cols: &[usize],
+    x: &Mat<T>,
+) -> Result<(Mat<T>, Vec<Measure>), OutOfMemory> {
+    let mut r = gather(b, cols)?;
+    system.subtract_product(r.view_mut(), x.view());
+    let measure = |(slot, &col)| Measure::new(system, r.col(slot), x.col(slot), b.col(col));
+    let measures = cols.iter().enumerate().map(measure).collect();
+    Ok((r, measures))
+}
