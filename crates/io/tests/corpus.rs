@@ -2,6 +2,7 @@
 
 use backsolve_core::{Mat, c64};
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::Path;
 
 /// Σ aᵢⱼ, the Frobenius norm and Σ aᵢⱼ i j², each with the size of the terms that it adds up.
@@ -19,7 +20,8 @@ fn sums(a: &Mat<c64>) -> [(&'static str, c64, f64); 3] {
 #[test]
 fn files_match_their_index() {
     let Some(corpus) = std::env::var_os("BACKSOLVE_CORPUS") else {
-        return eprintln!("skipped: BACKSOLVE_CORPUS is not set");
+        // The test harness would swallow `eprintln!`.
+        return writeln!(std::io::stderr(), "skipped: BACKSOLVE_CORPUS is not set").unwrap();
     };
     let folder = Path::new(&corpus).join("formats");
     let index = std::fs::read_to_string(folder.join("index.tsv")).unwrap();
