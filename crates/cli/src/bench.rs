@@ -1,0 +1,42 @@
+//! `backsolve bench`.
+
+use crate::args::{Bench, Benchmark};
+use crate::failure::Failure;
+use crate::progress;
+use crate::summary::Summary;
+use backsolve::{Mat, Method, Random};
+
+const HPL_SEED: u64 = 100;
+
+pub fn run(args: &Bench) -> Result<Summary, Failure> {
+    let n = args.n.get();
+    let mut random = Random::new(HPL_SEED);
+    let mut a = Mat::from_fn(n, n, |_, _| random.uniform())?;
+    let b = Mat::from_fn(n, 1, |_, _| random.uniform())?;
+    let (method, operations_per_n_cubed, matrix) = match args.benchmark {
+        Benchmark::Lu => (Method::Auto, 2.0 / 3.0, "HPL's matrix"),
+        Benchmark::Qr => (Method::Qr, 4.0 / 3.0, "HPL's matrix"),
+        Benchmark::Cholesky => {
+            make_positive_definite(&mut a);
+            (Method::Auto, 1.0 / 3.0, "HPL's matrix, made positive definite")
+        }
+    };
+    let solution = progress::solve(args.engine.solver().method(method), &a, &b)?;
+    let operations = (operations_per_n_cubed * n as f64 + 1.5) * (n as f64).powi(2);
+    let gflops = operations / solution.report.seconds / 1e9;
+    let mut summary = Summary::new(solution, matrix, "HPL's right-hand side");
+    summary.gflops = Some(gflops);
+    Ok(summary)
+}
+
+/// H ← H + Hᵀ + 2√n I.
+fn make_positive_definite(h: &mut Mat<f64>) {
+    let shift = 2.0 * (h.rows() as f64).sqrt();
+    for j in 0..h.cols() {
+        for i in 0..j {
+            h[(i, j)] += h[(j, i)];
+            h[(j, i)] = h[(i, j)];
+        }
+        h[(j, j)] = 2.0 * h[(j, j)] + shift;
+    }
+}

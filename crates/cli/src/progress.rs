@@ -1,0 +1,33 @@
+//! A progress bar for solves that keep a person waiting.
+
+use backsolve::{Element, Error, Mat, Solution, Solver};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_millis(500);
+const STEPS: u64 = 1000;
+
+/// Solves, with a bar on standard error if that is a terminal and the work outlasts [`PATIENCE`].
+pub fn solve<T: Element>(solver: Solver<'_>, a: &Mat<T>, b: &Mat<T>) -> Result<Solution<T>, Error> {
+    if !io::stderr().is_terminal() {
+        return solver.solve(a, b);
+    }
+    let start = Instant::now();
+    // Dropping the bar clears it from the screen.
+    let bar = OnceLock::new();
+    let show = |fraction: f64| {
+        if start.elapsed() >= PATIENCE {
+            bar.get_or_init(new_bar).set_position((fraction * STEPS as f64) as u64);
+        }
+        ControlFlow::Continue(())
+    };
+    solver.on_progress(&show).solve(a, b)
+}
+
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("factoring {wide_bar} {percent:>3}%");
+    ProgressBar::new(STEPS).with_style(style.expect("the template is fixed"))
+}

@@ -1,0 +1,98 @@
+//! The report of a solved system, for people and as JSON.
+
+use crate::console;
+use crate::failure::Failure;
+use backsolve::{Report, Scalar, Solution, Status};
+use serde_json::{Value, json};
+use std::fmt::{self, Display};
+
+pub struct Summary {
+    report: Report,
+    order: usize,
+    right_hand_sides: usize,
+    scalar: &'static str,
+    /// Where A and B came from.
+    a: String,
+    b: String,
+    pub warnings: Vec<String>,
+    pub gflops: Option<f64>,
+}
+
+impl Summary {
+    pub fn new<T: Scalar>(solution: Solution<T>, a: impl ToString, b: impl ToString) -> Self {
+        Summary {
+            order: solution.x.rows(),
+            right_hand_sides: solution.x.cols(),
+            report: solution.report,
+            scalar: T::NAME,
+            a: a.to_string(),
+            b: b.to_string(),
+            warnings: Vec::new(),
+            gflops: None,
+        }
+    }
+
+    pub fn announce(&self, json: bool) -> Result<(), Failure> {
+        if json {
+            return console::print_json(&self.to_json());
+        }
+        console::tell(self);
+        Ok(())
+    }
+
+    fn to_json(&self) -> Value {
+        let report = &self.report;
+        let abandoned = report.abandoned.iter().map(|attempt| {
+            json!({
+                "method": attempt.method.name(),
+                "precision": attempt.precision,
+                "reason": attempt.reason.to_string(),
+            })
+        });
+        let mut object = json!({
+            "status": Status::Solved.name(),
+            "method": report.method.name(),
+            "precision": report.precision,
+            "backward_error": report.backward_error,
+            "rcond": report.rcond,
+            "iterations": report.iterations,
+            "seconds": report.seconds,
+            "n": self.order,
+            "right_hand_sides": self.right_hand_sides,
+            "scalar": self.scalar,
+            "a": self.a,
+            "b": self.b,
+            "equilibrated": report.equilibrated,
+            "kernels": report.kernels,
+            "abandoned": abandoned.collect::<Vec<_>>(),
+            "warnings": self.warnings,
+        });
+        if let Some(gflops) = self.gflops {
+            object["gflops"] = gflops.into();
+        }
+        object
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Summary { report, order, .. } = self;
+        write!(f, "solved A X = B in {}", self.scalar)?;
+        let mut row = |label: &str, text: fmt::Arguments<'_>| write!(f, "\n  {label:<16}{text}");
+        row("A", format_args!("{order} × {order}, {}", self.a))?;
+        row("B", format_args!("{order} × {}, {}", self.right_hand_sides, self.b))?;
+        for attempt in &report.abandoned {
+            row("abandoned", format_args!("{attempt}"))?;
+        }
+        let scaling = if report.equilibrated { ", equilibrated" } else { "" };
+        row("method", format_args!("{}, {} factors{scaling}", report.method, report.precision))?;
+        row("iterations", format_args!("{}", report.iterations))?;
+        row("backward error", format_args!("{:.1e}", report.backward_error))?;
+        if let Some(rcond) = report.rcond {
+            row("rcond", format_args!("{rcond:.1e}"))?;
+        }
+        let time = std::time::Duration::from_secs_f64(report.seconds);
+        row("time", format_args!("{time:.1?}, on {} kernels", report.kernels))?;
+        self.gflops.map_or(Ok(()), |gflops| row("Gflop/s", format_args!("{gflops:.1}")))
+    }
+}
