@@ -1,0 +1,69 @@
+//! `backsolve._native`: converts Python's arguments and the solver's results. It has no numerical policy.
+
+mod answer;
+mod call;
+mod factors;
+mod operand;
+mod outcome;
+
+use call::Options;
+use operand::{Number, Operand, with_number_type};
+use pyo3::prelude::*;
+
+/// Solves A X = B, and checks the answer.
+///
+/// `a` is square, and `b` is a vector or a matrix of right-hand sides. X has the shape of `b`, and the
+/// dtype that numpy.linalg.solve would give. With `report=True` the result is `(x, Report)`.
+///
+/// method: "auto", "lu", "cholesky" or "qr".
+/// precision: "auto" may factor in lower precision and refine; "full" does not.
+/// tol: the relative residual at which an iterative method stops.
+/// threads: the most threads to use.
+/// device: "cpu" or "cuda".
+/// allow_ill_conditioned: return the backward-stable answer even if no digit of it can be trusted.
+///
+/// Raises SingularError or ConvergenceError if there is no trustworthy answer, and ValueError for a bad
+/// shape, a bad option, NaN or infinity.
+#[pyfunction]
+#[pyo3(signature = (
+    a, b, *, method = "auto", precision = "auto", tol = None, threads = None, device = "cpu",
+    allow_ill_conditioned = false, report = false
+))]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+fn solve<'py>(
+    a: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
+    method: &str,
+    precision: &str,
+    tol: Option<f64>,
+    threads: Option<isize>,
+    device: &str,
+    allow_ill_conditioned: bool,
+    report: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?;
+    let [a, b] = Operand::of_one_dtype([a, b])?;
+    with_number_type!(a.dtype(), solve_as(&a, &b, options, report))
+}
+
+fn solve_as<'py, T: Number>(
+    a: &Operand<'py>,
+    b: &Operand<'py>,
+    options: Options,
+    with_report: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (matrix, columns) = (a.as_matrix::<T>()?, b.as_columns::<T>()?);
+    let solution =
+        options.run(a.py(), a.len().saturating_add(b.len()), |solver| solver.solve(matrix, columns))?;
+    answer::to_python(solution, b, with_report)
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{factors::Factors, solve};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,39 @@
+"""What a solve returns or raises, besides X."""
+
+from dataclasses import dataclass
+
+from numpy.linalg import LinAlgError
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """How a system was solved. The attributes are named as the command line's JSON keys."""
+
+    status: str
+    """Always "solved": any other outcome is an exception."""
+    method: str
+    precision: str
+    """The number type of the factors, such as "f32"."""
+    backward_error: float
+    """‖b − Ax‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞), for the worst column."""
+    rcond: float | None
+    """The reciprocal of the condition number, where it was estimated."""
+    iterations: int
+    seconds: float
+    equilibrated: bool
+    """Whether rows or columns were scaled."""
+    kernels: str
+    """The instruction set that ran."""
+    abandoned: tuple[str, ...]
+    """What was tried first, and why it was given up."""
+
+
+class SingularError(LinAlgError):
+    """The matrix is singular, or too ill-conditioned for any digit of X to be trusted."""
+
+    rcond: float
+    """The estimated reciprocal of the condition number."""
+
+
+class ConvergenceError(LinAlgError):
+    """No answer passed the acceptance check."""

@@ -1,0 +1,41 @@
+"""Test systems, and the promise that every answer is held to."""
+
+import numpy as np
+
+DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
+# Large enough for threads, blocking and low-precision factors.
+LARGE = 700
+
+
+def random(shape, dtype=np.float64, seed=0):
+    rng = np.random.default_rng(seed)
+    values = rng.uniform(-0.5, 0.5, shape)
+    if np.issubdtype(dtype, np.complexfloating):
+        values = values + 1j * rng.uniform(-0.5, 0.5, shape)
+    return values.astype(dtype, copy=False)
+
+
+def general(n, dtype=np.float64, columns=None):
+    """A uniform random matrix, and a right-hand side that is a vector unless `columns` is given."""
+    return random((n, n), dtype, seed=n), random(n if columns is None else (n, columns), dtype, seed=n + 1)
+
+
+def definite(n, dtype=np.float64, columns=None):
+    h, b = general(n, dtype, columns)
+    return (h + h.conj().T + 3 * np.sqrt(n) * np.eye(n)).astype(dtype), b
+
+
+def conditioned(n, condition):
+    """A general matrix with a geometric spectrum."""
+    u, v = (np.linalg.qr(random((n, n), seed=seed))[0] for seed in (1, 2))
+    return (u * np.geomspace(1, 1 / condition, n)) @ v
+
+
+def assert_solves(a, b, x):
+    """Each column's backward error is within (8 + √n) u, by a residual in higher precision."""
+    assert x.shape == np.shape(b)
+    bound = (8 + np.sqrt(len(x))) * np.finfo(x.dtype).eps / 2
+    wider = {"f": np.float64, "F": np.complex128, "d": np.longdouble, "D": np.clongdouble}[x.dtype.char]
+    a, b, x = (np.asarray(operand, wider) for operand in (a, b, x))
+    scale = np.abs(a).sum(axis=1).max() * np.abs(x).max(axis=0) + np.abs(b).max(axis=0)
+    assert np.all(np.abs(b - a @ x).max(axis=0) <= bound * scale)
