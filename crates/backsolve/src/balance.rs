@@ -7,7 +7,7 @@ use crate::input::require_finite;
 use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
 use backsolve_core::{MatMut, Real, vector};
 use backsolve_dense::{Engine, LineSizes, Scales, Sizes, survey};
-use backsolve_iterate::Wide;
+use backsolve_iterate::{Wide, row_norms};
 
 /// Lines whose largest entries differ by no more than this in exponent are left as they are,
 const EVEN_SPREAD: i32 = 2;
@@ -23,8 +23,8 @@ pub(crate) struct Side<R> {
     /// The sums of absolute values in Â, and the largest of them.
     pub sums: Vec<R>,
     pub norm: f64,
-    /// The largest such sum in A.
-    pub unscaled_norm: Wide,
+    /// If Â is not A: what the norm of A is worth to each line.
+    pub unscaled_norms: Vec<Wide>,
 }
 
 pub(crate) struct Balance<T: Scalar> {
@@ -58,7 +58,10 @@ impl<T: Element> Balance<T> {
             if most - least > EVEN_SPREAD || most.abs() > NEAR_ONE {
                 side.exponents = shifts(lines.max.iter().map(|max| max.exponent()).collect());
                 side.multipliers = side.exponents.iter().map(|&shift| T::Real::power_of_two(shift)).collect();
-                balance.is_scaled = true;
+                if !std::mem::replace(&mut balance.is_scaled, true) {
+                    balance.rows.unscaled_norms = unscaled_norms(&sizes.rows);
+                    balance.cols.unscaled_norms = unscaled_norms(&sizes.cols);
+                }
                 sizes = balance.survey(engine, a, copy.as_mut().map(MatMut::view_mut));
             }
         }
@@ -81,26 +84,26 @@ impl<T: Element> Balance<T> {
             });
             largest.into_iter().collect::<Option<Vec<i32>>>().ok_or(Error::Singular { rcond: 0.0 })
         };
-        let row_sizes = largest_in_rows(a, &vec![0; a.cols()])?;
-        let top = row_sizes.iter().copied().max().unwrap_or(0);
-        let row_shifts = shifts(row_sizes);
+        let zeros = vec![0; a.rows()];
+        let row_shifts = shifts(largest_in_rows(a, &zeros)?);
         let col_shifts = shifts(largest_in_rows(a.t(), &row_shifts)?);
-
         let mut scaled = Mat::padded(a.rows(), a.cols(), Layout::of(a))?;
-        let (mut row_sums, mut col_sums) = (vec![0.0; a.rows()], vec![0.0; a.cols()]);
-        scaled.view_mut().update(|i, j, _| {
-            let size = a.at(i, j).times_power_of_two(-top).modulus().as_f64();
-            (row_sums[i], col_sums[j]) = (row_sums[i] + size, col_sums[j] + size);
-            a.at(i, j).times_power_of_two(row_shifts[i] + col_shifts[j])
-        });
-        let side = |exponents, sums: Vec<f64>| Side {
-            exponents,
-            multipliers: vec![T::Real::ONE; sums.len()],
-            sums: Vec::new(),
-            norm: 0.0,
-            unscaled_norm: Wide { value: vector::norm_max(&sums), exponent: top },
+        scaled.view_mut().update(|i, j, _| a.at(i, j).times_power_of_two(row_shifts[i] + col_shifts[j]));
+
+        let side = |a: MatRef<'_, T>, exponents| {
+            let units = largest_in_rows(a, &zeros)?;
+            let mut lines: Vec<_> =
+                units.into_iter().map(|exponent| (Wide { value: 0.0, exponent }, 0.0)).collect();
+            a.for_each(|i, _, entry| {
+                let (max, sum) = &mut lines[i];
+                let size = entry.times_power_of_two(-max.exponent).modulus().as_f64();
+                (max.value, *sum) = (max.value.max(size), *sum + size);
+            });
+            lines.iter_mut().for_each(|(max, sum)| *sum /= max.value);
+            let (multipliers, unscaled_norms) = (vec![T::Real::ONE; a.rows()], row_norms(&lines));
+            Ok::<_, Error>(Side { exponents, multipliers, sums: Vec::new(), norm: 0.0, unscaled_norms })
         };
-        let (rows, cols) = (side(row_shifts, row_sums), side(col_shifts, col_sums));
+        let (rows, cols) = (side(a, row_shifts)?, side(a.t(), col_shifts)?);
         let balance = Balance { rows, cols, is_scaled: true, scaled_copy: Some(scaled) };
         let sizes = balance.survey(engine, a, copy);
         Ok(balance.with_sums(sizes))
@@ -141,9 +144,14 @@ impl<R: Real> Side<R> {
             multipliers: vec![R::ONE; lines.max.len()],
             sums: Vec::new(),
             norm: 0.0,
-            unscaled_norm: Wide { value: vector::norm_max(&lines.sum).as_f64(), exponent: 0 },
+            unscaled_norms: Vec::new(),
         }
     }
+}
+
+fn unscaled_norms<R: Real>(lines: &LineSizes<R>) -> Vec<Wide> {
+    let line = |(max, sum): (&R, &R)| (Wide { value: max.as_f64(), exponent: 0 }, (*sum / *max).as_f64());
+    row_norms(&lines.max.iter().zip(&lines.sum).map(line).collect::<Vec<_>>())
 }
 
 /// The least and greatest exponent of the lines' largest entries, if all are finite and so far from the ends

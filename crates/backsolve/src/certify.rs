@@ -78,6 +78,9 @@ pub(crate) fn solve_with_probe<T: Element>(
         0.0
     } else if !is_stable {
         return Err(Setback::Unstable.into());
+    } else if !probe_passes(&last) && last.has_converged::<T>() {
+        // So large a solution leaves a large residual even when it is right.
+        return Err(Setback::IllConditioned { rcond: last.backward_error / last.residual }.into());
     } else if !probe_passes(&last) {
         return Err(Setback::Stalled { backward_error: last.backward_error }.into());
     } else {

@@ -97,7 +97,8 @@ impl<'a> Solver<'a> {
             }
             // While that is cheap, bad input is found before the work and before any other complaint.
             if b.cols() <= 1 + a.rows() / 64 {
-                require_finite("B", b)?;
+                // B is often made from A, so a fault in A is the one to name.
+                require_finite("B", b).or_else(|in_b| require_finite("A", a).and(Err(in_b)))?;
             }
             let gathered = copy_if_scattered(engine, a)?;
             let a = gathered.as_ref().map_or(a, Mat::view);

@@ -167,7 +167,7 @@ impl<T: Element> System<T> for Scaled<'_, T> {
         let unscaled = Unscaled {
             rows: &self.rows.exponents,
             cols: &self.cols.exponents,
-            norm: self.rows.unscaled_norm,
+            row_norms: &self.rows.unscaled_norms,
         };
         Yardstick { norm: self.rows.norm, unscaled: self.is_scaled.then_some(unscaled) }
     }

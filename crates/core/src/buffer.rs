@@ -51,7 +51,7 @@ enum Bytes {
 impl Block {
     const EMPTY: Block = Block { bytes: Bytes::Heap(Vec::new()), offset: 0, capacity: 0 };
 
-    fn zeroed(capacity: usize) -> Result<Self, OutOfMemory> {
+    fn zeroed(capacity: usize, headroom: usize) -> Result<Self, OutOfMemory> {
         let refused = OutOfMemory { bytes: capacity };
         if capacity < HUGE_PAGE / 4 {
             let mut heap = Vec::<u8>::new();
@@ -64,6 +64,9 @@ impl Block {
         let padded =
             capacity.checked_next_multiple_of(HUGE_PAGE).and_then(|size| size.checked_add(HUGE_PAGE));
         let map = MmapMut::map_anon(padded.ok_or(refused)?).map_err(|_| refused)?;
+        if headroom > 0 {
+            MmapMut::map_anon(headroom).map_err(|_| OutOfMemory { bytes: capacity + headroom })?;
+        }
         // Only advice: without huge pages the memory is merely slower.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
@@ -72,7 +75,7 @@ impl Block {
     }
 
     /// A kept block that is not much too large, or else a new one.
-    fn obtain(bytes: usize) -> Result<Self, OutOfMemory> {
+    fn obtain(bytes: usize, headroom: usize) -> Result<Self, OutOfMemory> {
         let kept = KEPT.try_with(|kept| {
             let mut kept = kept.borrow_mut();
             let fits = |block: &Block| block.capacity >= bytes && block.capacity / 2 <= bytes;
@@ -82,7 +85,7 @@ impl Block {
             }
             found
         });
-        kept.ok().flatten().map_or_else(|| Block::zeroed(bytes), Ok)
+        kept.ok().flatten().map_or_else(|| Block::zeroed(bytes, headroom), Ok)
     }
 
     fn keep(self) {
@@ -115,16 +118,13 @@ impl<T: Scalar> Buffer<T> {
     /// Room for `len` scalars.
     pub fn new(len: usize) -> Result<Self, OutOfMemory> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let block = Block::obtain(bytes)?;
-        if bytes >= HUGE_PAGE {
-            MmapMut::map_anon(HEADROOM).map_err(|_| OutOfMemory { bytes: bytes + HEADROOM })?;
-        }
+        let block = Block::obtain(bytes, HEADROOM)?;
         Ok(Buffer { block, len, scalar: PhantomData })
     }
 
     /// Room for a cache-sized working block. Like `Vec`, it aborts if even that cannot be had.
     pub fn scratch(len: usize) -> Self {
-        let block = Block::obtain(len.saturating_mul(size_of::<T>()))
+        let block = Block::obtain(len.saturating_mul(size_of::<T>()), 0)
             .unwrap_or_else(|_| std::alloc::handle_alloc_error(std::alloc::Layout::new::<T>()));
         Buffer { block, len, scalar: PhantomData }
     }

@@ -113,7 +113,7 @@ impl Engine<'_> {
     #[inline]
     pub fn packed_shape<T: Element>(&self) -> (usize, usize) {
         let strip = self.kernels::<T>().strip();
-        let depth = if T::COMPLEX { 192 } else { 384 };
+        let depth = if size_of::<T::Real>() == 4 { 384 } else { 256 } / if T::COMPLEX { 2 } else { 1 };
         let column_bytes = depth * size_of::<T>() * if T::COMPLEX { 2 } else { 1 };
         let width = (level2_cache_bytes().min(1 << 20) / 2 / column_bytes / strip).max(2) * strip;
         (self.block(depth), self.block(width))

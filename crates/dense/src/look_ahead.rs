@@ -2,7 +2,8 @@
 //!
 //! The matrix is cut into block columns. One kind of task factors a panel, and the other applies a finished
 //! panel to one later block column. There are no barriers: a thread takes the next panel's tasks whenever
-//! they are ready, which keeps panels off the critical path, and otherwise the oldest update.
+//! they are ready, which keeps panels off the critical path, and otherwise the oldest update. It keeps to its
+//! own block columns while it can, since moving one between caches costs a good part of an update.
 
 use crate::{Engine, Halt};
 use backsolve_core::{Backoff, MatMut, MatRef};
@@ -37,17 +38,21 @@ struct Board {
     factored: usize,
     /// For each block column, the panels applied so far, or `None` while a thread has it.
     applied: Vec<Option<usize>>,
+    /// For each block column, the thread whose cache last held it.
+    owners: Vec<usize>,
     work_done: f64,
     halt: Option<Halt>,
 }
 
 impl Board {
-    fn claim(&mut self) -> Option<Task> {
+    fn claim(&mut self, member: usize) -> Option<Task> {
         let next = self.factored;
         let ready = |target: usize| self.applied[target].filter(|&step| step < next || target == next);
         let tasks =
             (next..self.applied.len()).filter_map(|target| ready(target).map(|step| Task { step, target }));
-        let task = tasks.min_by_key(|task| (task.target != next, task.step))?;
+        let task =
+            tasks.min_by_key(|task| (self.owners[task.target] != member, task.target != next, task.step))?;
+        self.owners[task.target] = member;
         self.applied[task.target] = None;
         Some(task)
     }
@@ -79,7 +84,10 @@ pub(crate) fn factor<T: Element, S: Steps<T>>(
     }
 
     let count = columns.len();
-    let board = Mutex::new(Board { factored: 0, applied: vec![Some(0); count], work_done: 0.0, halt: None });
+    let team = engine.team.at_most(count);
+    let owners = (0..count).map(|column| column % team.size()).collect();
+    let board =
+        Mutex::new(Board { factored: 0, applied: vec![Some(0); count], owners, work_done: 0.0, halt: None });
     let changes = AtomicUsize::new(0);
     let work_of = |task: Task| (rows as f64 / cols as f64 * count as f64 - task.step as f64).max(1.0);
     let all_work: f64 =
@@ -96,7 +104,7 @@ pub(crate) fn factor<T: Element, S: Steps<T>>(
         Ok(())
     };
 
-    engine.team.at_most(count).run(&|_| {
+    team.run(&|member| {
         let _release_others = OnExit(|| {
             if std::thread::panicking() {
                 lock(&board).halt = Some(Halt::Interrupted);
@@ -109,7 +117,7 @@ pub(crate) fn factor<T: Element, S: Steps<T>>(
                 return;
             }
             let (task, fraction, seen) =
-                (state.claim(), state.work_done / all_work, changes.load(Ordering::Acquire));
+                (state.claim(member), state.work_done / all_work, changes.load(Ordering::Acquire));
             drop(state);
             let Some(task) = task else {
                 Backoff::until(|| changes.load(Ordering::Acquire) != seen);
@@ -137,11 +145,8 @@ pub(crate) fn factor<T: Element, S: Steps<T>>(
 /// Wide panels make the updates efficient, and narrow ones keep all threads supplied at the start and the end.
 pub(crate) fn panel_width<T: Element>(engine: Engine<'_>, n: usize, first: usize) -> usize {
     let (unit, widest) = (engine.kernels::<T>().strip().max(32), engine.packed_shape::<T>().0);
-    let env = |name: &str, default: usize| std::env::var(name).map_or(default, |v| v.parse().unwrap());
-    static P: std::sync::OnceLock<(usize, usize, usize)> = std::sync::OnceLock::new();
-    let &(div, cap, ramp) = P.get_or_init(|| (env("DIV", 4), env("CAP", 384), env("RAMP", 1)));
-    let wanted = ((n - first) / (div * engine.team.size().max(2))).min(first * ramp + unit);
-    engine.block((wanted.min(widest).min(cap) / unit).max(1) * unit)
+    let wanted = ((n - first) / (4 * engine.team.size().max(2))).min(first + unit);
+    engine.block((wanted.min(widest) / unit).max(1) * unit)
 }
 
 /// A panic is passed on by the team; until then the board stays usable.

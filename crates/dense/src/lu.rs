@@ -9,6 +9,9 @@ use backsolve_core::{Layout, Mat, MatMut, MatRef};
 use backsolve_kernels::{Element, Kernels};
 use std::sync::{Mutex, PoisonError};
 
+/// Up to this size, a thread copies a panel into memory of its own, which is still in its cache.
+const PRIVATE_PANEL_BYTES: usize = 3 << 20;
+
 /// L and U in one matrix, and the row exchanges, as in LAPACK but counted from 0.
 pub struct Lu<T> {
     lu: Mat<T>,
@@ -21,12 +24,9 @@ impl<T: Element> Lu<T> {
         let n = a.rows();
         assert_eq!(a.cols(), n);
         let engine = engine.for_work::<T>((n * n / 3).saturating_mul(n));
-        let width_at = |first| panel_width::<T>(engine, n, first);
-        let widest =
-            std::iter::successors(Some(0), |&first| Some(first + width_at(first)).filter(|&next| next < n));
-        let copy = Mat::padded(n, widest.map(width_at).fold(0, usize::max).min(n), Layout::ColMajor)?;
-        let steps = LuSteps { engine: engine.alone(), copy: Mutex::new(copy) };
-        let panels = look_ahead::factor(engine, a.view_mut(), width_at, &steps)?;
+        let steps = LuSteps { engine: engine.alone(), large_panel: Mutex::new(Mat::zeros(0, 0)?) };
+        let panels =
+            look_ahead::factor(engine, a.view_mut(), |first| panel_width::<T>(engine, n, first), &steps)?;
 
         // The exchanges to the left of each panel were deferred, so that updates could read L in peace.
         let blocks = panels.iter().rev().map(|(first, pivots)| (*first, pivots));
@@ -62,8 +62,8 @@ impl<T: Element> Lu<T> {
 
 struct LuSteps<'a, T> {
     engine: Engine<'a>,
-    /// Panels are factored one at a time, so one buffer serves them all.
-    copy: Mutex<Mat<T>>,
+    /// Panels are factored one at a time, so one buffer serves all the large ones.
+    large_panel: Mutex<Mat<T>>,
 }
 
 impl<T: Element> Steps<T> for LuSteps<'_, T> {
@@ -72,7 +72,21 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
     fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
         let panel = column.block(first.., ..);
         let mut pivots = vec![0; panel.cols()];
-        let mut copy = self.copy.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut own, mut shared);
+        let copy = if panel.rows() * panel.cols() * size_of::<T>() <= PRIVATE_PANEL_BYTES {
+            own = Mat::padded(panel.rows(), panel.cols(), Layout::ColMajor)?;
+            &mut own
+        } else {
+            shared = self.large_panel.lock().unwrap_or_else(PoisonError::into_inner);
+            if shared.rows() < panel.rows() || shared.cols() < panel.cols() {
+                *shared = Mat::padded(
+                    panel.rows(),
+                    self.engine.packed_shape::<T>().0.max(panel.cols()),
+                    Layout::ColMajor,
+                )?;
+            }
+            &mut *shared
+        };
         let mut copy = copy.view_mut().block(..panel.rows(), ..panel.cols());
         self.engine.copy(copy.view_mut(), panel.view());
         factor_panel(self.engine, copy.view_mut(), &mut pivots);

@@ -73,12 +73,20 @@ fn by_packed_blocks<T: Element>(engine: Engine<'_>, c: MatMut<'_, T>, a: MatRef<
         return subtract_packed(engine, c, a, b, Part::Whole);
     }
     let (strip, widest) = (engine.kernels::<T>().strip(), engine.packed_shape::<T>().1);
-    let (height, width) = if cols >= rows.min(engine.team.size() * widest) {
-        (rows, engine.share(cols, widest, strip))
+    let threads = engine.team.size();
+    let (height, pieces) = if cols >= rows.min(threads * widest) {
+        (rows, cols.div_ceil(widest).next_multiple_of(threads))
     } else {
-        (engine.share(rows, 2048, TILE_ROWS), widest)
+        (engine.share(rows, 2048, TILE_ROWS), cols.div_ceil(widest))
     };
-    let blocks = c.col_blocks(width).flat_map(|(j, c)| c.row_blocks(height).map(move |(i, c)| (i, j, c)));
+    // Pieces differ by one strip at most, so that threads finish together.
+    let (mut blocks, mut rest) = (Vec::new(), c);
+    for piece in 1..=pieces {
+        let (first, end) = (cols - rest.cols(), cols.min(cols.div_ceil(strip) * piece / pieces * strip));
+        let columns;
+        (columns, rest) = rest.split_cols(end - first);
+        blocks.extend(columns.row_blocks(height).map(|(top, c)| (top, first, c)));
+    }
     engine.team.for_each(blocks, |(i, j, c)| {
         let (a, b) = (a.block(i..i + c.rows(), ..), b.block(.., j..j + c.cols()));
         subtract_packed(engine, c, a, b, Part::Whole);

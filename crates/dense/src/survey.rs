@@ -91,10 +91,7 @@ pub fn survey_hermitian<T: Element, U: Element>(
     // The transpose of a Hermitian matrix is its conjugate.
     let (a, conjugate) = if a.has_contiguous_rows() { (a, false) } else { (a.t(), T::COMPLEX) };
     let engine = engine.for_pass::<T>(n * n);
-    let env = |name: &str, default: usize| std::env::var(name).map_or(default, |v| v.parse().unwrap());
-    static P: std::sync::OnceLock<(usize, usize)> = std::sync::OnceLock::new();
-    let &(h, w) = P.get_or_init(|| (env("SH", 128), env("SW", 128)));
-    let (height, width) = (engine.block(h), engine.block(w));
+    let (height, width) = (engine.block(if n < 1500 { 128 } else { 256 }), engine.block(128));
     let differs = AtomicBool::new(false);
     let mut stripes: Vec<_> = stripes(a, copy, height).collect();
     // The longest first, so that threads finish together.

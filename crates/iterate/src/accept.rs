@@ -34,6 +34,19 @@ impl Wide {
     }
 }
 
+/// What ‖A‖∞ is worth to each row: the norm after dividing every row by its largest entry, in that row's units,
+/// and at most the plain norm. `rows` holds each row's largest entry, and its sum divided by that.
+pub fn row_norms(rows: &[(Wide, f64)]) -> Vec<Wide> {
+    let top = rows.iter().map(|(max, _)| max.exponent).max().unwrap_or(0);
+    let plain = Wide {
+        value: rows.iter().map(|(max, sum)| max.in_units_of(top) * sum).fold(0.0, f64::max),
+        exponent: top,
+    };
+    let even = rows.iter().map(|&(_, sum)| sum).fold(0.0, f64::max);
+    let own = rows.iter().map(|(max, _)| Wide { value: max.value * even, ..*max });
+    own.map(|own| if own.in_units_of(top) < plain.value { own } else { plain }).collect()
+}
+
 /// How a scaled system Â = RAC, with powers of two in R and C, relates to the caller's.
 #[derive(Clone, Copy)]
 pub struct Unscaled<'a> {
@@ -41,8 +54,8 @@ pub struct Unscaled<'a> {
     pub rows: &'a [i32],
     /// The exponents of C.
     pub cols: &'a [i32],
-    /// ‖A‖∞
-    pub norm: Wide,
+    /// See [`row_norms`].
+    pub row_norms: &'a [Wide],
 }
 
 /// The norms by which a solution is judged.
@@ -55,7 +68,8 @@ pub struct Yardstick<'a> {
 }
 
 impl Yardstick<'_> {
-    /// ‖r‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) of the scaled system or of the caller's, whichever is larger.
+    /// ‖r‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) of the scaled system or of the caller's, whichever is larger. In the
+    /// caller's, each row is held to its own size, so that a small one cannot hide.
     /// It is NaN unless everything is finite.
     pub fn backward_error<T: Scalar>(&self, r: &[T], x: &[T], b: &[T]) -> f64 {
         let [r_norm, x_norm, b_norm] = [r, x, b].map(|v| vector::norm_max(v).as_f64());
@@ -66,14 +80,15 @@ impl Yardstick<'_> {
         if r_norm == 0.0 {
             return 0.0;
         }
-        let Some(Unscaled { rows, cols, norm }) = self.unscaled else { return r_norm / scale };
+        let Some(Unscaled { rows, cols, row_norms }) = self.unscaled else { return r_norm / scale };
 
-        let [r_wide, b_wide] = [r, b].map(|v| Wide::norm_max(v, rows.iter().map(|shift| -shift)));
-        let x_wide = Wide::norm_max(x, cols.iter().copied());
-        let product = Wide { value: norm.value * x_wide.value, exponent: norm.exponent + x_wide.exponent };
-        let unit = product.exponent.max(b_wide.exponent);
-        (r_norm / scale)
-            .max(r_wide.in_units_of(unit) / (product.in_units_of(unit) + b_wide.in_units_of(unit)))
+        let x_norm = Wide::norm_max(x, cols.iter().copied());
+        let of_row = |i: usize| {
+            let Wide { value, exponent } = row_norms[i];
+            let product = Wide { value: value * x_norm.value, exponent: exponent + x_norm.exponent };
+            r[i].modulus().as_f64() / (product.in_units_of(-rows[i]) + b[i].modulus().as_f64())
+        };
+        (0..r.len()).filter(|&i| r[i] != T::ZERO).map(of_row).fold(r_norm / scale, f64::max)
     }
 }
 
@@ -95,10 +110,10 @@ mod tests {
 
     #[test]
     fn the_callers_norm_counts_where_it_is_stricter() {
-        let unscaled =
-            Unscaled { rows: &[-1500, 0], cols: &[0, 0], norm: Wide { value: 1.0, exponent: 1500 } };
+        let row_norms = &row_norms(&[1500, 0].map(|exponent| (Wide { value: 1.0, exponent }, 1.0)));
+        let unscaled = Unscaled { rows: &[-1500, 0], cols: &[0, 0], row_norms };
         let yardstick = Yardstick { norm: 99.0, unscaled: Some(unscaled) };
         assert_eq!(yardstick.backward_error(&[0.5, 0.0], &[1.0, 1.0], &[1.0, 1.0]), 0.25);
-        assert_eq!(yardstick.backward_error(&[0.0, 0.5], &[1.0, 1.0], &[1.0, 1.0]), 0.005);
+        assert_eq!(yardstick.backward_error(&[0.0, 0.5], &[1.0, 1.0], &[1.0, 1.0]), 0.25);
     }
 }

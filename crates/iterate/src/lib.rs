@@ -8,7 +8,7 @@ pub mod condition;
 mod gmres;
 mod refine;
 
-pub use accept::{Unscaled, Wide, Yardstick, backward_error_limit};
+pub use accept::{Unscaled, Wide, Yardstick, backward_error_limit, row_norms};
 pub use refine::{Budget, Measure, Refined, refine};
 
 use backsolve_core::{MatMut, MatRef};

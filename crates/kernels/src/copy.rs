@@ -1,7 +1,7 @@
 //! Moving entries: copies between any two layouts, and row swaps.
 
 use crate::Kernels;
-use crate::lanes::{Lanes, for_vectors};
+use crate::lanes::{Lanes, for_vectors, read_streaming};
 use crate::vector::{MOST_LANES, prefetch};
 use backsolve_core::{MatMut, MatRef, Scalar};
 
@@ -50,18 +50,19 @@ impl<T: Scalar> Kernels<T> {
             }
             return;
         }
-        let mut upcoming = pairs.clone().skip(2);
+        // The rows lie anywhere, so ask for them some 32 cache lines early.
+        let lines = (a.cols() * size_of::<T>()).div_ceil(64).min(32);
+        let mut upcoming = pairs.clone();
         self.isa.vectorize(
             #[inline(always)]
             || {
+                let mut lead = 1 + 32 / lines;
                 for (i, j) in pairs {
-                    if let Some((_, far)) = upcoming.next() {
-                        a.view()
-                            .row(far)
-                            .iter()
-                            .step_by(64 / size_of::<T>())
-                            .take(32)
-                            .for_each(|entry| prefetch(entry));
+                    for (near, far) in upcoming.by_ref().take(std::mem::replace(&mut lead, 1)) {
+                        for line in 0..lines {
+                            prefetch(a.view().row(near).as_ptr().wrapping_byte_add(64 * line));
+                            prefetch(a.view().row(far).as_ptr().wrapping_byte_add(64 * line));
+                        }
                     }
                     let (mut upper, mut lower) = a.view_mut().split_rows(i.max(j));
                     upper
@@ -131,7 +132,7 @@ pub(crate) unsafe fn is_adjoint<T: Scalar, V: Lanes<T>>(a: MatRef<'_, T>, b: Mat
                 for_vectors!(i, height in 0..a.rows(), V::WIDTH => {
                     let lines = read_across::<T, V>(b.t(), (i, j), (height, width));
                     for line in 0..V::WIDTH {
-                        prefetch(b.as_ptr().wrapping_offset((j + V::WIDTH + line) as isize * b.row_stride()).wrapping_add(i));
+
                         if line < height {
                             let entries = V::read(a.as_ptr().offset((i + line) as isize * a.row_stride()).add(j), width);
                             differences[line % 2] = differences[line % 2].add(entries.sub(lines[line].conjugate()).abs());
@@ -155,8 +156,8 @@ unsafe fn read_across<T: Scalar, V: Lanes<T>>(
     let mut lines = [V::zero(); MOST_LANES];
     for j in 0..V::WIDTH {
         if j < width {
-            lines[j] =
-                V::read(from.as_ptr().offset((left + j) as isize * from.col_stride()).add(top), height);
+            let source = from.as_ptr().offset((left + j) as isize * from.col_stride()).add(top);
+            lines[j] = read_streaming::<T, V>(source, height, from.col_stride().wrapping_mul(16));
         }
     }
     for _ in 0..V::WIDTH.ilog2() {

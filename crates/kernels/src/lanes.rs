@@ -2,7 +2,7 @@
 //!
 //! Every function here has the safety conditions of [`Vector`].
 
-use crate::vector::{MOST_LANES, Vector};
+use crate::vector::{MOST_LANES, Vector, prefetch};
 use backsolve_core::{Real, Scalar};
 
 /// The reals in one `T`.
@@ -113,6 +113,13 @@ pub(crate) trait Lanes<T: Scalar>: Vector<Real = T::Real> {
 }
 
 impl<T: Scalar, V: Vector<Real = T::Real>> Lanes<T> for V {}
+
+/// Reads like [`Lanes::read`], and asks for the same place `ahead` scalars on, in a line that is read later.
+#[inline(always)]
+pub(crate) unsafe fn read_streaming<T: Scalar, V: Lanes<T>>(from: *const T, count: usize, ahead: isize) -> V {
+    prefetch(from.wrapping_offset(ahead));
+    V::read(from, count)
+}
 
 /// Multipliers x arranged so that a·x = a∘straight + swap_pairs(a)∘crossed. Reals use `straight` alone.
 #[derive(Clone, Copy)]

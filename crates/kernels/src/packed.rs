@@ -2,6 +2,7 @@
 
 use crate::Kernels;
 use crate::lanes::{Lanes, for_vectors, parts};
+use crate::vector::prefetch;
 use backsolve_core::{Buffer, MatMut, MatRef, Scalar};
 
 pub(crate) type Kernel<T> = unsafe fn(*mut T, MatRef<'_, T>);
@@ -87,12 +88,17 @@ pub(crate) unsafe fn pack<T: Scalar, V: Lanes<T>>(to: *mut T, b: MatRef<'_, T>) 
         move || {
             let strip = V::WIDTH * V::TILE_VECTORS;
             let row_stride = parts::<T>() * strip;
-            for i in 0..b.rows() {
-                let source = b.as_ptr().wrapping_offset(i as isize * b.row_stride());
+            // A few rows at a time keep both the reads and the writes in long runs.
+            const ROWS: usize = 8;
+            for top in (0..b.rows()).step_by(ROWS) {
                 for_vectors!(j, count in 0..b.cols(), V::WIDTH => {
-                    let target = to.add((j / strip * b.rows() + i) * row_stride + j % strip);
-                    let entries = V::read(source.add(j), count);
-                    write_packed(if b.is_conjugated() { entries.conjugate() } else { entries }, target);
+                    let target = to.add(j / strip * b.rows() * row_stride + j % strip);
+                    for i in top..b.rows().min(top + ROWS) {
+                        let source = b.as_ptr().offset(i as isize * b.row_stride()).add(j);
+                        prefetch(source.wrapping_offset(b.row_stride().wrapping_mul(ROWS as isize)));
+                        let entries = V::read(source, count);
+                        write_packed(if b.is_conjugated() { entries.conjugate() } else { entries }, target.add(i * row_stride));
+                    }
                 });
             }
         },

@@ -1,7 +1,7 @@
 //! One read of a block that gives the sizes of its rows and columns, and a scaled, converted copy.
 
 use crate::Kernels;
-use crate::lanes::{Lanes, for_vectors, parts};
+use crate::lanes::{Lanes, for_vectors, parts, read_streaming};
 use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar};
 
 pub(crate) type Kernel<T> = unsafe fn(&Operands<'_, T>);
@@ -120,13 +120,14 @@ unsafe fn survey_rows<T: Scalar, V: Lanes<T>, const N: usize>(operands: &Operand
     for i in 0..N {
         row_scales[i] = V::splat(*operands.row_scales.add(top + i));
     }
+    let ahead = a.row_stride().wrapping_mul(N as isize);
     for_vectors!(j, count in 0..a.cols(), V::WIDTH => {
         let (max_at, sum_at) = (col_max.cast::<T>().add(j), col_sum.cast::<T>().add(j));
         let (mut max, mut sum) = (V::read(max_at, count), V::read(sum_at, count));
         let col_scales = V::read(col_scales.cast::<T>().add(j), count);
         for i in 0..N {
             let row = (top + i) as isize;
-            let entries = V::read(a.as_ptr().offset(row * a.row_stride()).add(j), count);
+            let entries = read_streaming::<T, V>(a.as_ptr().offset(row * a.row_stride()).add(j), count, ahead);
             let entries = entries.mul(row_scales[i]).mul(col_scales);
             let at = row * target_stride + (j * parts::<T>()) as isize;
             match target {

@@ -1,7 +1,7 @@
 //! The product of a matrix with a few columns, which memory bounds: A is read once and not packed.
 
 use crate::Kernels;
-use crate::lanes::{Factor, Lanes, for_vectors};
+use crate::lanes::{Factor, Lanes, for_vectors, read_streaming};
 use backsolve_core::{MatMut, MatRef, Scalar};
 use std::marker::PhantomData;
 
@@ -168,13 +168,14 @@ unsafe fn sweep_rows<T: Scalar, V: Lanes<T>, const EXACT: bool, const N: usize, 
             }
         }
     }
+    let ahead = a.row_stride().wrapping_mul(N as isize);
     for_vectors!(j, count in 0..a.cols(), V::WIDTH => {
         let mut factors = [Factor::<V>::of(T::ZERO); K];
         for k in 0..K {
             factors[k] = Factor::of_lanes::<T>(V::read(operands.x_at(j, col + k), count), a.is_conjugated());
         }
         for i in 0..N {
-            let entries = V::read(a.as_ptr().offset((top + i) as isize * a.row_stride()).add(j), count);
+            let entries = read_streaming::<T, V>(a.as_ptr().offset((top + i) as isize * a.row_stride()).add(j), count, ahead);
             for k in 0..K {
                 sums[i][k].subtract(entries, factors[k]);
             }
@@ -207,10 +208,11 @@ unsafe fn sweep_cols<T: Scalar, V: Lanes<T>, const EXACT: bool, const N: usize, 
                 Factor::of_lanes::<T>(V::broadcast(*operands.x_at(left + j, col + k)), a.is_conjugated());
         }
     }
+    let ahead = a.col_stride().wrapping_mul(N as isize);
     for_vectors!(i, count in 0..a.rows(), V::WIDTH => {
         let mut entries = [V::zero(); N];
         for j in 0..N {
-            entries[j] = V::read(a.as_ptr().offset((left + j) as isize * a.col_stride()).add(i), count);
+            entries[j] = read_streaming::<T, V>(a.as_ptr().offset((left + j) as isize * a.col_stride()).add(i), count, ahead);
         }
         for k in 0..K {
             let at = operands.y_offset(i, col + k);

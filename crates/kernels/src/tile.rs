@@ -127,45 +127,59 @@ pub(crate) unsafe fn multiply<V: Vector>(product: &Product<V::Real>) {
             group.cols = product.cols.min(((product.rows - left) * product.stair).next_multiple_of(V::LANES));
         }
         match group.rows {
-            1 => row_group::<V, 1>(&group, left),
-            2 => row_group::<V, 2>(&group, left),
-            3 => row_group::<V, 3>(&group, left),
-            4 => row_group::<V, 4>(&group, left),
-            5 => row_group::<V, 5>(&group, left),
-            _ => row_group::<V, TILE_ROWS>(&group, left),
+            1 => row_group::<V, 1>(&group),
+            2 => row_group::<V, 2>(&group),
+            3 => row_group::<V, 3>(&group),
+            4 => row_group::<V, 4>(&group),
+            5 => row_group::<V, 5>(&group),
+            _ => row_group::<V, TILE_ROWS>(&group),
         }
         group.a = group.a.wrapping_offset(group.a_row_stride.wrapping_mul(group.rows as isize));
         group.c = group.c.wrapping_offset(group.c_row_stride.wrapping_mul(group.rows as isize));
     }
 }
 
-/// `ROWS` rows of C, strip by strip. Meanwhile the next rows of A are fetched, a part with each strip.
+/// What a tile asks the cache for, so that it is there for later tiles.
+#[derive(Clone, Copy)]
+struct Ahead<R> {
+    /// The next tile of C.
+    c: *const R,
+    /// This tile's share of the next rows of A, and its cache lines in each.
+    a: *const R,
+    a_lines: usize,
+}
+
+/// `ROWS` rows of C, strip by strip.
 #[inline(always)]
-unsafe fn row_group<V: Vector, const ROWS: usize>(group: &Product<V::Real>, rows_after: usize) {
+unsafe fn row_group<V: Vector, const ROWS: usize>(group: &Product<V::Real>) {
     V::enabled(
         #[inline(always)]
         move || {
-            let strip = V::LANES * V::TILE_VECTORS;
-            let per_line = 64 / size_of::<V::Real>();
-            let fetch_ahead = rows_after > 0 && group.depth >= PREFETCH_DEPTH;
-            let mut fetched = if fetch_ahead { 0 } else { group.depth };
+            let (strip, per_line) = (V::LANES * V::TILE_VECTORS, 64 / size_of::<V::Real>());
             let (mut b, mut c) = (group.b, group.c);
+            // Hidden from the compiler, which would otherwise step from row to row in a chain of additions.
+            let a_rows = std::hint::black_box(std::array::from_fn(|i| {
+                group.a.offset(i as isize * group.a_row_stride)
+            }));
+            let mut ahead = Ahead {
+                c,
+                a: group.a.wrapping_offset(group.a_row_stride.wrapping_mul(ROWS as isize)),
+                a_lines: group.depth.div_ceil(per_line).div_ceil(group.cols.div_ceil(strip)),
+            };
             for first in (0..group.cols).step_by(strip) {
-                while fetched * group.cols < group.depth * group.cols.min(first + strip) {
-                    for i in ROWS..ROWS + TILE_ROWS {
-                        let offset = i as isize * group.a_row_stride + fetched as isize * group.a_col_stride;
-                        prefetch(group.a.wrapping_offset(offset));
-                    }
-                    fetched += per_line;
-                }
+                ahead.c = match first + strip < group.cols {
+                    true => c.wrapping_add(group.c_strip_stride),
+                    false => group.c.wrapping_offset(group.c_row_stride.wrapping_mul(ROWS as isize)),
+                };
                 let cols = strip.min(group.cols - first);
                 match cols.div_ceil(V::LANES) {
-                    4 if V::TILE_VECTORS == 4 => tile::<V, ROWS, 4>(group, b, c, cols),
-                    3 if V::TILE_VECTORS == 4 => tile::<V, ROWS, 3>(group, b, c, cols),
-                    2 => tile::<V, ROWS, 2>(group, b, c, cols),
-                    _ => tile::<V, ROWS, 1>(group, b, c, cols),
+                    4 if V::TILE_VECTORS == 4 => tile::<V, ROWS, 4>(group, &a_rows, b, c, cols, ahead),
+                    3 if V::TILE_VECTORS == 4 => tile::<V, ROWS, 3>(group, &a_rows, b, c, cols, ahead),
+                    2 => tile::<V, ROWS, 2>(group, &a_rows, b, c, cols, ahead),
+                    _ => tile::<V, ROWS, 1>(group, &a_rows, b, c, cols, ahead),
                 }
                 (b, c) = (b.wrapping_add(group.b_strip_stride), c.wrapping_add(group.c_strip_stride));
+                ahead.a = ahead.a.wrapping_offset((ahead.a_lines * per_line) as isize * group.a_col_stride);
             }
         },
     )
@@ -175,32 +189,45 @@ unsafe fn row_group<V: Vector, const ROWS: usize>(group: &Product<V::Real>, rows
 #[inline(always)]
 unsafe fn tile<V: Vector, const ROWS: usize, const WIDE: usize>(
     group: &Product<V::Real>,
+    a_rows: &[*const V::Real; ROWS],
     mut b: *const V::Real,
     c: *mut V::Real,
     cols: usize,
+    mut ahead: Ahead<V::Real>,
 ) {
-    let &Product { depth, mut a, a_row_stride, a_col_stride, c_row_stride, .. } = group;
-    if depth >= PREFETCH_DEPTH {
-        for i in 0..ROWS {
-            for j in (0..WIDE * V::LANES).step_by(64 / size_of::<V::Real>()) {
-                prefetch(c.offset(i as isize * c_row_stride).wrapping_add(j));
-            }
-        }
-    }
+    let &Product { depth, a_row_stride, a_col_stride, c_row_stride, .. } = group;
+    let per_line = 64 / size_of::<V::Real>();
+    // A burst of prefetches would stall the core, so they go a row at a time, between legs of the loop.
+    let legs = if depth >= PREFETCH_DEPTH { TILE_ROWS } else { 1 };
+    let (leg, mut left) = (if legs > 1 { depth.div_ceil(TILE_ROWS) } else { depth }, depth);
 
     let mut sums = [[V::zero(); WIDE]; ROWS];
-    for _ in 0..depth {
-        let mut b_row = [V::zero(); WIDE];
-        for j in 0..WIDE {
-            b_row[j] = V::load(b.add(j * V::LANES));
-        }
-        for i in 0..ROWS {
-            let a_entry = V::splat(*a.offset(i as isize * a_row_stride));
-            for j in 0..WIDE {
-                sums[i][j] = sums[i][j].add_product(a_entry, b_row[j]);
+    let mut along = 0;
+    while left > 0 {
+        if legs > 1 {
+            for j in (0..V::TILE_VECTORS * V::LANES).step_by(per_line) {
+                prefetch(ahead.c.wrapping_add(j));
             }
+            for line in 0..ahead.a_lines {
+                prefetch(ahead.a.wrapping_offset((line * per_line) as isize * a_col_stride));
+            }
+            (ahead.c, ahead.a) =
+                (ahead.c.wrapping_offset(c_row_stride), ahead.a.wrapping_offset(a_row_stride));
         }
-        (a, b) = (a.wrapping_offset(a_col_stride), b.add(V::LANES * V::TILE_VECTORS));
+        for _ in 0..leg.min(left) {
+            let mut b_row = [V::zero(); WIDE];
+            for j in 0..WIDE {
+                b_row[j] = V::load(b.add(j * V::LANES));
+            }
+            for i in 0..ROWS {
+                let a_entry = V::splat(*a_rows[i].offset(along));
+                for j in 0..WIDE {
+                    sums[i][j] = sums[i][j].add_product(a_entry, b_row[j]);
+                }
+            }
+            (along, b) = (along + a_col_stride, b.add(V::LANES * V::TILE_VECTORS));
+        }
+        left = left.saturating_sub(leg);
     }
 
     let last_lanes = cols - (WIDE - 1) * V::LANES;
