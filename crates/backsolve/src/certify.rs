@@ -94,13 +94,14 @@ pub(crate) fn solve_with_probe<T: Element>(
     Ok((quality.worst(Quality { backward_error, iterations: 0 }), rcond))
 }
 
-/// Solves with full-precision factors that have passed the probe.
+/// Solves with full-precision factors that have passed the probe. Refinement may stop at `enough`.
 pub(crate) fn solve_refined<T: Element>(
     system: Scaled<'_, T>,
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
+    enough: f64,
 ) -> Result<Quality, Failure> {
     let (n, sides) = (system.order(), system.load(b, 0)?);
-    let mut refined = refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, _| false)?;
+    let mut refined = refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, measure| measure.backward_error <= enough)?;
     let quality = accept(n, Grade::Own, &refined, b.cols())?;
     let backward_error = system.store(&sides, &mut refined.x, x)?;
     Ok(quality.worst(Quality { backward_error, iterations: 0 }))

@@ -1,7 +1,7 @@
 //! Many right-hand sides with full-precision factors.
 //!
 //! Columns are solved in cache-sized chunks. In each, the first column and a random combination of all are
-//! checked, and every entry is scanned. A chunk that is in any doubt is refined and checked column by column.
+//! checked, and every entry is scanned. A chunk that is in any doubt is checked and refined column by column.
 
 use crate::balance::moderate_exponents;
 use crate::certify::{Quality, solve_refined};
@@ -24,7 +24,7 @@ pub(crate) fn solve<T: Element>(
 ) -> Result<Quality, Failure> {
     let (n, cols) = b.shape();
     if cols <= FEW {
-        return solve_refined(system, (b, x));
+        return solve_refined(system, (b, x), 0.0);
     }
     let engine = system.engine.for_work::<T>((n * (n + 64)).saturating_mul(cols));
     let (strip, widest) = (engine.kernels::<T>().strip(), engine.packed_shape::<T>().1);
@@ -36,7 +36,7 @@ pub(crate) fn solve<T: Element>(
         let (system, b) = (system.on(inner), b.block(.., first..first + x.cols()));
         match solve_sampled(system, b, x.view_mut())? {
             Some(backward_error) => Ok(Quality { backward_error, iterations: 0 }),
-            None => solve_refined(system, (b, x)),
+            None => solve_refined(system, (b, x), with_room_to_spare(&system)),
         }
     });
     let quality = outcomes.into_iter().try_fold(Quality::default(), |all, one| Ok(all.worst(one?)));
@@ -47,6 +47,11 @@ pub(crate) fn solve<T: Element>(
     quality
 }
 
+/// Errors scatter from column to column, and more so where a few rows and entries dominate the norms.
+fn with_room_to_spare<T: Element>(system: &Scaled<'_, T>) -> f64 {
+    backward_error_limit::<T>(system.order()) * if system.is_scaled { 0.3 } else { 0.5 }
+}
+
 /// Returns the backward error of the samples, or `None` if the answer needs a closer look.
 fn solve_sampled<T: Element>(
     system: Scaled<'_, T>,
@@ -54,7 +59,8 @@ fn solve_sampled<T: Element>(
     mut x: MatMut<'_, T>,
 ) -> Result<Option<f64>, Error> {
     let (engine, (n, cols)) = (system.engine, b.shape());
-    if system.has_extreme_scale {
+    // Scaling evens out the rows of Â, not of its adjoint, where one column then says little about another.
+    if system.has_extreme_scale || (system.is_scaled && system.is_adjoint) {
         return Ok(None);
     }
     let gathered = copy_if_scattered(engine, b)?;
@@ -81,8 +87,7 @@ fn solve_sampled<T: Element>(
         (samples(engine, x.view(), &y_sizes, &weights)?, samples(engine, b, &b_sizes, &weights)?);
     let errors =
         [0, 1].map(|sample| system.measure(y_samples.col(sample), b_samples.col(sample)).backward_error);
-    // The other columns scatter about the samples, so those must pass with room to spare.
-    if !errors.iter().all(|&error| error <= 0.5 * backward_error_limit::<T>(n)) {
+    if !errors.iter().all(|&error| error <= with_room_to_spare(&system)) {
         return Ok(None);
     }
     if system.is_scaled {

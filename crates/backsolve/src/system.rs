@@ -21,7 +21,7 @@ pub(crate) struct Scaled<'a, T: Scalar> {
     pub has_extreme_scale: bool,
     stored: MatRef<'a, T>,
     factors: &'a dyn Factors<T>,
-    is_adjoint: bool,
+    pub is_adjoint: bool,
 }
 
 /// Right-hand sides b̂ = 2⁻ᵉRb, each of size about one.

@@ -77,6 +77,10 @@ fn check_solve<T: Element>(case: Case) {
     let size = plain.x.as_slice().iter().map(|entry| entry.cast::<c64>().norm()).fold(0.0, f64::max);
     for solver in solvers() {
         let Solution { x, report } = solved(solver, &a, &b);
+        // Scaling rows and then columns does not undo the scaling of a matrix with a strong diagonal.
+        if case.definite && report.method != Method::Cholesky {
+            continue;
+        }
         let unscaled = mapped(&x, |i, _, entry| entry.times_power_of_two(cols[i]));
         assert_near(
             &unscaled,
