@@ -101,7 +101,10 @@ pub(crate) fn solve_refined<T: Element>(
     enough: f64,
 ) -> Result<Quality, Failure> {
     let (n, sides) = (system.order(), system.load(b, 0)?);
-    let mut refined = refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, measure| measure.backward_error <= enough)?;
+    let mut refined =
+        refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, measure| {
+            measure.backward_error <= enough
+        })?;
     let quality = accept(n, Grade::Own, &refined, b.cols())?;
     let backward_error = system.store(&sides, &mut refined.x, x)?;
     Ok(quality.worst(Quality { backward_error, iterations: 0 }))

@@ -164,6 +164,7 @@ pub(crate) fn climb<T: Element>(
                     precision: rung.precision::<T>(),
                     backward_error: quality.backward_error,
                     rcond: Some(rcond),
+                    rank: None,
                     iterations: quality.iterations,
                     seconds: 0.0,
                     equilibrated: balance.is_scaled,

@@ -21,6 +21,7 @@ mod factorization;
 mod factorize;
 mod input;
 mod ladder;
+mod lstsq;
 mod many;
 mod options;
 mod report;
@@ -35,6 +36,10 @@ pub use input::AsMatrix;
 pub use options::{Device, Method, Precision};
 pub use report::{Attempt, Report, Setback, Solution};
 pub use solver::Solver;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
 
 /// Solves AX = B for a square A, with the default options of [`Solver`].
 pub fn solve<T: Element>(a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {

@@ -53,6 +53,8 @@ named_choice! {
         Cholesky = "cholesky",
         /// Householder QR.
         Qr = "qr",
+        /// The singular value decomposition, for least squares only.
+        Svd = "svd",
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Report {
     pub backward_error: f64,
     /// An estimate of the reciprocal 1-norm condition of the scaled matrix.
     pub rcond: Option<f64>,
+    /// For least squares, the number of singular values above 2u·max(m, n)·σ₁.
+    pub rank: Option<usize>,
     /// The corrections made to the first answer, counting each step of GMRES.
     pub iterations: usize,
     /// The time of the whole call, checks included.

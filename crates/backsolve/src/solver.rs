@@ -142,6 +142,7 @@ impl Report {
             precision: T::NAME,
             backward_error: 0.0,
             rcond: Some(1.0),
+            rank: None,
             iterations: 0,
             seconds: 0.0,
             equilibrated: false,

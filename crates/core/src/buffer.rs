@@ -53,7 +53,7 @@ impl Block {
 
     fn zeroed(capacity: usize, headroom: usize) -> Result<Self, OutOfMemory> {
         let refused = OutOfMemory { bytes: capacity };
-        if capacity < HUGE_PAGE / 4 {
+        if capacity < HUGE_PAGE / 2 {
             let mut heap = Vec::<u8>::new();
             heap.try_reserve_exact(capacity + CACHE_LINE).map_err(|_| refused)?;
             heap.resize(capacity + CACHE_LINE, 0);
@@ -61,9 +61,8 @@ impl Block {
             return Ok(Block { bytes: Bytes::Heap(heap), offset, capacity });
         }
         ensure_memory(capacity)?;
-        let padded =
-            capacity.checked_next_multiple_of(HUGE_PAGE).and_then(|size| size.checked_add(HUGE_PAGE));
-        let map = MmapMut::map_anon(padded.ok_or(refused)?).map_err(|_| refused)?;
+        let capacity = capacity.checked_next_multiple_of(HUGE_PAGE).ok_or(refused)?;
+        let map = MmapMut::map_anon(capacity.saturating_add(HUGE_PAGE)).map_err(|_| refused)?;
         if headroom > 0 {
             MmapMut::map_anon(headroom).map_err(|_| OutOfMemory { bytes: capacity + headroom })?;
         }

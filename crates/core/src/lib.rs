@@ -10,7 +10,7 @@ pub mod vector;
 mod view;
 
 pub use buffer::{Buffer, OutOfMemory, ensure_memory};
-pub use mat::{Layout, Mat};
+pub use mat::{Layout, Mat, padded_stride};
 pub use random::Random;
 pub use scalar::{Real, Scalar, c32, c64};
 pub use team::{Backoff, Finished, Team};

@@ -20,6 +20,13 @@ impl Layout {
     }
 }
 
+/// A distance between lines of `len` scalars that keeps them aligned, and spreads them over all cache sets.
+#[inline]
+pub fn padded_stride<T: Scalar>(len: usize) -> usize {
+    let per_cache_line = 64 / size_of::<T>();
+    (len.div_ceil(per_cache_line) | 1).saturating_mul(per_cache_line)
+}
+
 /// An owned matrix.
 pub struct Mat<T> {
     data: Buffer<T>,
@@ -38,10 +45,7 @@ impl<T: Scalar> Mat<T> {
 
     /// A matrix of arbitrary values whose lines are aligned, and spread over all cache sets.
     pub fn padded(rows: usize, cols: usize, layout: Layout) -> Result<Self, OutOfMemory> {
-        let per_cache_line = 64 / size_of::<T>();
-        Self::with_stride(rows, cols, layout, |len| {
-            (len.div_ceil(per_cache_line) | 1).saturating_mul(per_cache_line)
-        })
+        Self::with_stride(rows, cols, layout, padded_stride::<T>)
     }
 
     fn with_stride(

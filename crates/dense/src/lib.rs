@@ -13,6 +13,7 @@ mod lu;
 mod multiply;
 mod qr;
 mod survey;
+pub mod svd;
 mod triangular;
 
 pub use backsolve_kernels::{Diagonal, Element, Isa, Part, Scales};

@@ -85,7 +85,8 @@ pub(crate) fn factor<T: Element, S: Steps<T>>(
 
     let count = columns.len();
     let team = engine.team.at_most(count);
-    let owners = (0..count).map(|column| column % team.size()).collect();
+    // Neighbours go to one thread in pairs, since a core's prefetcher reads on past the end of its own block.
+    let owners = (0..count).map(|column| column.div_ceil(2) % team.size()).collect();
     let board =
         Mutex::new(Board { factored: 0, applied: vec![Some(0); count], owners, work_done: 0.0, halt: None });
     let changes = AtomicUsize::new(0);

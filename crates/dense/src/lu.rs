@@ -5,12 +5,12 @@
 
 use crate::look_ahead::{self, Steps, panel_width};
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
-use backsolve_core::{Layout, Mat, MatMut, MatRef};
+use backsolve_core::{Buffer, Mat, MatMut, MatRef, padded_stride};
 use backsolve_kernels::{Element, Kernels};
 use std::sync::{Mutex, PoisonError};
 
 /// Up to this size, a thread copies a panel into memory of its own, which is still in its cache.
-const PRIVATE_PANEL_BYTES: usize = 3 << 20;
+const PRIVATE_PANEL_BYTES: usize = 2 << 20;
 
 /// L and U in one matrix, and the row exchanges, as in LAPACK but counted from 0.
 pub struct Lu<T> {
@@ -24,7 +24,7 @@ impl<T: Element> Lu<T> {
         let n = a.rows();
         assert_eq!(a.cols(), n);
         let engine = engine.for_work::<T>((n * n / 3).saturating_mul(n));
-        let steps = LuSteps { engine: engine.alone(), large_panel: Mutex::new(Mat::zeros(0, 0)?) };
+        let steps = LuSteps { engine: engine.alone(), large_panel: Mutex::new(Buffer::new(0)?) };
         let panels =
             look_ahead::factor(engine, a.view_mut(), |first| panel_width::<T>(engine, n, first), &steps)?;
 
@@ -63,7 +63,7 @@ impl<T: Element> Lu<T> {
 struct LuSteps<'a, T> {
     engine: Engine<'a>,
     /// Panels are factored one at a time, so one buffer serves all the large ones.
-    large_panel: Mutex<Mat<T>>,
+    large_panel: Mutex<Buffer<T>>,
 }
 
 impl<T: Element> Steps<T> for LuSteps<'_, T> {
@@ -72,22 +72,20 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
     fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
         let panel = column.block(first.., ..);
         let mut pivots = vec![0; panel.cols()];
+        let (rows, cols) = panel.shape();
+        let stride = padded_stride::<T>(rows);
         let (mut own, mut shared);
-        let copy = if panel.rows() * panel.cols() * size_of::<T>() <= PRIVATE_PANEL_BYTES {
-            own = Mat::padded(panel.rows(), panel.cols(), Layout::ColMajor)?;
+        let buffer = if stride * cols * size_of::<T>() <= PRIVATE_PANEL_BYTES {
+            own = Buffer::new((stride * cols).next_power_of_two())?;
             &mut own
         } else {
             shared = self.large_panel.lock().unwrap_or_else(PoisonError::into_inner);
-            if shared.rows() < panel.rows() || shared.cols() < panel.cols() {
-                *shared = Mat::padded(
-                    panel.rows(),
-                    self.engine.packed_shape::<T>().0.max(panel.cols()),
-                    Layout::ColMajor,
-                )?;
+            if shared.len() < stride * cols {
+                *shared = Buffer::new(stride * self.engine.packed_shape::<T>().0.max(cols))?;
             }
-            &mut *shared
+            &mut shared
         };
-        let mut copy = copy.view_mut().block(..panel.rows(), ..panel.cols());
+        let mut copy = MatMut::from_rows(buffer, cols, rows, stride).t();
         self.engine.copy(copy.view_mut(), panel.view());
         factor_panel(self.engine, copy.view_mut(), &mut pivots);
         self.engine.copy(panel, copy.view());

@@ -1,7 +1,7 @@
 //! One pass over a matrix that measures its rows and columns, and makes the copy to be factored.
 
 use crate::{Engine, Scales};
-use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar};
+use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, padded_stride};
 use backsolve_kernels::{Element, Magnitudes};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -155,7 +155,7 @@ fn survey_tile<T: Element, U: Element>(
 ) {
     match copy {
         Some(copy) if !copy.has_contiguous_rows() => {
-            let stride = (tile.cols().div_ceil(16) | 1) * 16;
+            let stride = padded_stride::<U>(tile.cols());
             let mut buffer = Buffer::<U>::scratch(tile.rows() * stride);
             let mut staged = MatMut::from_rows(&mut buffer, tile.rows(), tile.cols(), stride);
             engine.kernels().survey(tile, scales, magnitudes, Some(staged.view_mut()));

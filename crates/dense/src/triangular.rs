@@ -2,7 +2,7 @@
 
 use crate::Engine;
 use crate::multiply::{THIN, subtract_product};
-use backsolve_core::{MatMut, MatRef};
+use backsolve_core::{Buffer, MatMut, MatRef};
 use backsolve_kernels::{Diagonal, Element, Kernels};
 
 /// B ← U⁻¹B, where U is the upper triangle of `u`.
@@ -58,15 +58,21 @@ fn solve_thin<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagon
     }
     let tallest = if l.runs_along_rows() { 128 } else { 512 };
     let height = engine.block((l.rows() / (4 * threads)).clamp(64, tallest).next_multiple_of(16));
-    engine.team.pipeline(b, height, |top, mut own, finished| {
-        let rows = top..top + own.rows();
+    engine.team.pipeline(b, height, |top, block, finished| {
+        // Summing in place would fight over cache lines with the threads that read the rows beside these.
+        let rows = top..top + block.rows();
+        let mut buffer = Buffer::scratch(height * block.cols());
+        let own = MatMut::from_rows(&mut buffer, block.cols(), rows.len(), height).t();
+        let mut own = if block.row_stride() < 0 { own.reverse_rows() } else { own };
+        engine.kernels().copy(own.view_mut(), block.view());
         let settled = top.saturating_sub((threads - 1) * height);
         let in_flight = (settled..top).step_by(height).map(|first| first..first + height);
         for known in std::iter::once(0..settled).chain(in_flight) {
             let l10 = l.block(rows.clone(), known.clone());
             subtract_product(engine.alone(), own.view_mut(), l10, finished.rows(known));
         }
-        substitute(engine.alone(), l.block(rows.clone(), rows), diagonal, own);
+        substitute(engine.alone(), l.block(rows.clone(), rows), diagonal, own.view_mut());
+        engine.kernels().copy(block, own.view());
     });
 }
 

@@ -4,7 +4,7 @@
 use crate::lanes::parts;
 use crate::vector::{Vector, prefetch};
 use crate::{Kernels, Packed};
-use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar};
+use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, padded_stride};
 
 /// The rows of a multiply tile, on every instruction set.
 pub const TILE_ROWS: usize = 6;
@@ -99,7 +99,7 @@ impl<T: Scalar> Kernels<T> {
         if suits_tile(a) {
             return f(a);
         }
-        let stride = (a.cols().div_ceil(self.width) | 1) * self.width;
+        let stride = padded_stride::<T>(a.cols());
         let mut buffer = Buffer::scratch(a.rows() * stride);
         let mut copy = MatMut::from_rows(&mut buffer, a.rows(), a.cols(), stride);
         self.copy(copy.view_mut(), a);
