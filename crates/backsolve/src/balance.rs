@@ -3,10 +3,11 @@
 //! The check and the condition are those of Â, whichever method runs. Â is not stored: R and C are applied
 //! as A is read. Only a matrix near the ends of the exponent range gets a scaled copy.
 
-use crate::input::require_finite;
-use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
+use crate::input::require_finite_in;
+use crate::matrix::{Matrix, OwnedMatrix};
+use crate::{Element, Error, Scalar};
 use backsolve_core::{MatMut, Real, vector};
-use backsolve_dense::{Engine, LineSizes, Scales, Sizes, survey};
+use backsolve_dense::{Engine, LineSizes, Scales, Sizes};
 use backsolve_iterate::{Wide, row_norms};
 
 /// Lines whose largest entries differ by no more than this in exponent are left as they are,
@@ -30,8 +31,10 @@ pub(crate) struct Side<R> {
 pub(crate) struct Balance<T: Scalar> {
     pub rows: Side<T::Real>,
     pub cols: Side<T::Real>,
+    /// ‖Â‖₁ in units of the power of two below Â's largest entry.
+    pub relative_norm: f64,
     pub is_scaled: bool,
-    pub scaled_copy: Option<Mat<T>>,
+    pub scaled_copy: Option<OwnedMatrix<T>>,
 }
 
 impl<T: Element> Balance<T> {
@@ -39,13 +42,14 @@ impl<T: Element> Balance<T> {
     /// `sizes` come from a survey of `a` itself, which filled `copy`; afterwards `copy` holds Â.
     pub fn new<U: Element>(
         engine: Engine<'_>,
-        a: MatRef<'_, T>,
+        a: Matrix<'_, T>,
         mut sizes: Sizes<T::Real>,
         mut copy: Option<MatMut<'_, U>>,
     ) -> Result<Self, Error> {
         let mut balance = Balance {
             rows: Side::unscaled(&sizes.rows),
             cols: Side::unscaled(&sizes.cols),
+            relative_norm: 0.0,
             is_scaled: false,
             scaled_copy: None,
         };
@@ -71,26 +75,25 @@ impl<T: Element> Balance<T> {
     /// The slow way, with exponents as integers. It also explains a zero, infinite or NaN size.
     fn of_extreme<U: Element>(
         engine: Engine<'_>,
-        a: MatRef<'_, T>,
+        a: Matrix<'_, T>,
         copy: Option<MatMut<'_, U>>,
     ) -> Result<Self, Error> {
-        require_finite("A", a)?;
+        require_finite_in("A", a)?;
         let exponent =
             |entry: T| (entry != T::ZERO).then(|| entry.re().abs1().larger(entry.im().abs1()).exponent());
-        let largest_in_rows = |a: MatRef<'_, T>, col_shifts: &[i32]| {
-            let mut largest = vec![None; a.rows()];
+        let largest_in_rows = |a: Matrix<'_, T>, col_shifts: &[i32]| {
+            let mut largest = vec![None; a.order()];
             a.for_each(|i, j, entry| {
                 largest[i] = largest[i].max(exponent(entry).map(|size| size + col_shifts[j]))
             });
             largest.into_iter().collect::<Option<Vec<i32>>>().ok_or(Error::Singular { rcond: 0.0 })
         };
-        let zeros = vec![0; a.rows()];
+        let zeros = vec![0; a.order()];
         let row_shifts = shifts(largest_in_rows(a, &zeros)?);
-        let col_shifts = shifts(largest_in_rows(a.t(), &row_shifts)?);
-        let mut scaled = Mat::padded(a.rows(), a.cols(), Layout::of(a))?;
-        scaled.view_mut().update(|i, j, _| a.at(i, j).times_power_of_two(row_shifts[i] + col_shifts[j]));
+        let col_shifts = shifts(largest_in_rows(a.adjoint(), &row_shifts)?);
+        let scaled = a.shifted(engine, &row_shifts, &col_shifts)?;
 
-        let side = |a: MatRef<'_, T>, exponents| {
+        let side = |a: Matrix<'_, T>, exponents| {
             let units = largest_in_rows(a, &zeros)?;
             let mut lines: Vec<_> =
                 units.into_iter().map(|exponent| (Wide { value: 0.0, exponent }, 0.0)).collect();
@@ -100,40 +103,40 @@ impl<T: Element> Balance<T> {
                 (max.value, *sum) = (max.value.max(size), *sum + size);
             });
             lines.iter_mut().for_each(|(max, sum)| *sum /= max.value);
-            let (multipliers, unscaled_norms) = (vec![T::Real::ONE; a.rows()], row_norms(&lines));
+            let (multipliers, unscaled_norms) = (vec![T::Real::ONE; a.order()], row_norms(&lines));
             Ok::<_, Error>(Side { exponents, multipliers, sums: Vec::new(), norm: 0.0, unscaled_norms })
         };
-        let (rows, cols) = (side(a, row_shifts)?, side(a.t(), col_shifts)?);
-        let balance = Balance { rows, cols, is_scaled: true, scaled_copy: Some(scaled) };
+        let (rows, cols) = (side(a, row_shifts)?, side(a.adjoint(), col_shifts)?);
+        let balance = Balance { rows, cols, relative_norm: 0.0, is_scaled: true, scaled_copy: Some(scaled) };
         let sizes = balance.survey(engine, a, copy);
         Ok(balance.with_sums(sizes))
     }
 
     fn with_sums(mut self, sizes: Sizes<T::Real>) -> Self {
+        let unit = vector::norm_max(&sizes.rows.max).inverse_binade().as_f64();
         for (side, lines) in [(&mut self.rows, sizes.rows), (&mut self.cols, sizes.cols)] {
             (side.norm, side.sums) = (vector::norm_max(&lines.sum).as_f64(), lines.sum);
         }
-        self
+        Balance { relative_norm: self.cols.norm * unit, ..self }
     }
 
     /// The matrix that the multipliers turn into Â.
-    pub fn stored<'a>(&'a self, a: MatRef<'a, T>) -> MatRef<'a, T> {
-        self.scaled_copy.as_ref().map_or(a, Mat::view)
+    pub fn stored<'a>(&'a self, a: Matrix<'a, T>) -> Matrix<'a, T> {
+        self.scaled_copy.as_ref().map_or(a, OwnedMatrix::view)
     }
 
     /// Measures Â, and stores it in `copy`.
     pub fn survey<U: Element>(
         &self,
         engine: Engine<'_>,
-        a: MatRef<'_, T>,
+        a: Matrix<'_, T>,
         copy: Option<MatMut<'_, U>>,
     ) -> Sizes<T::Real> {
-        survey(
-            engine,
-            self.stored(a),
-            Scales { rows: &self.rows.multipliers, cols: &self.cols.multipliers },
-            copy,
-        )
+        self.stored(a).survey(engine, self.scales(), copy)
+    }
+
+    pub fn scales(&self) -> Scales<'_, T::Real> {
+        Scales { rows: &self.rows.multipliers, cols: &self.cols.multipliers }
     }
 }
 

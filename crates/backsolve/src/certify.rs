@@ -8,6 +8,7 @@ use crate::ladder::Failure;
 use crate::system::Scaled;
 use crate::{Element, MatRef, Random, Scalar, Setback};
 use backsolve_core::{MatMut, Real, vector};
+use backsolve_dense::Findings;
 use backsolve_iterate::condition::{self, Estimate};
 use backsolve_iterate::{Budget, Measure, Refined, System, backward_error_limit, refine};
 
@@ -47,6 +48,14 @@ impl Quality {
             iterations: self.iterations.max(other.iterations),
         }
     }
+}
+
+/// Whether a fused solve's answer passes with so much room that no second look could change the verdict.
+/// Its residual has rounding errors of its own, and its estimate is rougher than Hager's.
+#[inline]
+pub(crate) fn is_clearly_solved<T: Scalar>(n: usize, findings: Findings) -> bool {
+    findings.backward_error <= 0.5 * backward_error_limit::<T>(n)
+        && findings.condition * T::ROUNDOFF * 2.0 * NEAR_LIMIT <= 1.0
 }
 
 /// Solves for B and the probe, and refuses an ill-conditioned matrix unless that is `allowed`.

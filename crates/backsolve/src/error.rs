@@ -50,6 +50,26 @@ pub enum Error {
         /// B's rows.
         b_rows: usize,
     },
+    /// Two stacks differ in their number of members.
+    #[error("the stack A has {a_len} members, but B has {b_len}")]
+    StacksDiffer {
+        /// A's members.
+        a_len: usize,
+        /// B's members.
+        b_len: usize,
+    },
+    /// A compact band does not have one row for each diagonal.
+    #[error(
+        "a band with {lower} diagonals below the main one and {upper} above needs a row for each, but has {rows} rows"
+    )]
+    BandShape {
+        /// The diagonals below the main one.
+        lower: usize,
+        /// The diagonals above it.
+        upper: usize,
+        /// The rows given.
+        rows: usize,
+    },
     /// A slice does not hold the matrix that it was said to hold.
     #[error(transparent)]
     Shape(#[from] ShapeError),

@@ -1,12 +1,15 @@
 //! Factors kept for later solves.
 
-use crate::input::{copy_of, require_rows, require_square};
-use crate::ladder::{self, Failure, Summit};
+use crate::certify::Quality;
+use crate::input::{copy_if_scattered, require_finite, require_rows, require_square};
+use crate::ladder::{Failure, Summit};
+use crate::route::{Part, Route};
 use crate::system::Scaled;
 use crate::{
-    AsMatrix, Attempt, Element, Error, Mat, Method, Precision, Report, Scalar, Solution, Solver, many,
+    AsMatrix, Attempt, Element, Error, Mat, MatRef, Method, Precision, Report, Scalar, Solution, Solver, many,
 };
-use backsolve_dense::LogDeterminant;
+use backsolve_core::MatMut;
+use backsolve_dense::{Engine, LogDeterminant};
 
 /// Which system to solve with the factors of A.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,9 +33,8 @@ pub enum Transpose {
 /// # Ok::<(), backsolve::Error>(())
 /// ```
 pub struct Factorization<T: Scalar> {
-    a: Mat<T>,
-    /// `None` for a matrix with no entries.
-    summit: Option<Summit<T>>,
+    order: usize,
+    parts: Vec<Part<T>>,
     report: Report,
     options: Solver<'static>,
 }
@@ -44,18 +46,24 @@ impl Solver<'_> {
         let a = a.as_matrix();
         require_square(a)?;
         let (options, no_columns) = (self.precision(Precision::Full), a.block(.., ..0));
-        let (mut kept, mut summit) = (Mat::zeros(0, 0)?, None);
+        let mut parts = Vec::new();
         let solution = options.run(no_columns, |engine, x| {
             if a.is_empty() {
                 return Ok(Report::of_nothing::<T>(engine));
             }
-            kept = copy_of(engine, a)?;
-            Ok(summit
-                .insert(ladder::climb(&options, engine, kept.view(), (no_columns, x.view_mut()))?)
-                .report
-                .clone())
+            let (route, gathered) =
+                (Route { solver: options, engine, keeps_factors: true }, copy_if_scattered(engine, a)?);
+            let outcome =
+                route.solve_full(gathered.as_ref().map_or(a, Mat::view), (no_columns, x.view_mut()))?;
+            parts = outcome.parts;
+            Ok(outcome.report)
         })?;
-        Ok(Factorization { a: kept, summit, report: solution.report, options: options.without_progress() })
+        Ok(Factorization {
+            order: a.rows(),
+            parts,
+            report: solution.report,
+            options: options.without_progress(),
+        })
     }
 
     /// Solves with kept factors, using this solver's threads and progress callback.
@@ -65,21 +73,22 @@ impl Solver<'_> {
         transpose: Transpose,
         b: impl AsMatrix<T>,
     ) -> Result<Solution<T>, Error> {
-        let (a, mut b) = (factorization.a.view(), b.as_matrix());
-        require_rows(a.rows(), b)?;
+        let mut b = b.as_matrix();
+        require_rows(factorization.order, b)?;
         // AᵀX = B is the conjugate of AᴴX̄ = B̄.
         let conjugate = T::COMPLEX && transpose == Transpose::Yes;
         if conjugate {
             b = b.conjugate();
         }
         self.run(b, |engine, x| {
+            let adjoint = transpose != Transpose::No;
             let mut report = factorization.report.clone();
-            let Some(Summit { balance, factors, .. }) = &factorization.summit else { return Ok(report) };
-            let system = Scaled::new(engine, a, balance, &**factors);
-            match many::solve(
-                if transpose == Transpose::No { system } else { system.adjoint() },
-                (b, x.view_mut()),
-            ) {
+            let afresh = |method, x| {
+                let a = factorization.matrix()?;
+                let solver = self.method(method).precision(Precision::Full).allow_ill_conditioned(true);
+                solver.solve_into(engine, if adjoint { a.view().adjoint() } else { a.view() }, (b, x))
+            };
+            match factorization.solve_parts(engine, adjoint, (b, x.view_mut())) {
                 Ok(quality) => {
                     (report.backward_error, report.iterations) = (quality.backward_error, quality.iterations)
                 }
@@ -90,11 +99,15 @@ impl Solver<'_> {
                         precision: report.precision,
                         reason,
                     });
-                    let last_resort =
-                        self.method(Method::Qr).precision(Precision::Full).allow_ill_conditioned(true);
-                    let fresh = last_resort
-                        .solve_views(if transpose == Transpose::No { a } else { a.adjoint() }, b)?;
-                    (*x, report) = (fresh.x, Report { abandoned: report.abandoned, ..fresh.report });
+                    report = Report { abandoned: report.abandoned, ..afresh(Method::Qr, x.view_mut())? };
+                }
+                // One block's answer may underflow where that of the whole is good.
+                Err(Failure::Final(Error::OutOfRange { .. })) if factorization.parts.len() > 1 => {
+                    report = afresh(Method::Lu, x.view_mut())?
+                }
+                // A block counts its own rows.
+                Err(Failure::Final(error @ Error::NotFinite { .. })) => {
+                    return require_finite("B", b).and(Err(error));
                 }
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::NotHermitian) => unreachable!("only factoring looks for symmetry"),
@@ -107,10 +120,41 @@ impl Solver<'_> {
     }
 }
 
+impl<T: Element> Part<T> {
+    fn determinant(&self) -> LogDeterminant {
+        let Summit { balance, factors } = &self.summit;
+        let exponents = balance.rows.exponents.iter().chain(&balance.cols.exponents);
+        factors.determinant().times_power_of_two(-exponents.map(|&exponent| i64::from(exponent)).sum::<i64>())
+    }
+}
+
 impl<T: Element> Factorization<T> {
     /// The number of rows of A.
     pub fn order(&self) -> usize {
-        self.a.rows()
+        self.order
+    }
+
+    /// A copy of A.
+    pub fn matrix(&self) -> Result<Mat<T>, Error> {
+        let mut a = Mat::zeros(self.order, self.order)?;
+        for Part { first, matrix, .. } in &self.parts {
+            matrix.view().for_each(|i, j, entry| a[(first + i, first + j)] = entry);
+        }
+        Ok(a)
+    }
+
+    fn solve_parts(
+        &self,
+        engine: Engine<'_>,
+        adjoint: bool,
+        (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
+    ) -> Result<Quality, Failure> {
+        self.parts.iter().try_fold(Quality::default(), |quality, Part { first, matrix, summit }| {
+            let system = Scaled::new(engine, matrix.view(), &summit.balance, &*summit.factors);
+            let rows = *first..first + system.order();
+            let sides = (b.block(rows.clone(), ..), x.view_mut().block(rows, ..));
+            Ok(quality.worst(many::solve(if adjoint { system.adjoint() } else { system }, sides)?))
+        })
     }
 
     /// Solves AX = B, with the same check as [`crate::solve`].
@@ -131,12 +175,7 @@ impl<T: Element> Factorization<T> {
     /// The determinant's sign (its phase, if complex) and the natural logarithm of its absolute value.
     pub fn slogdet(&self) -> (T, f64) {
         let determinant =
-            self.summit.as_ref().map_or(LogDeterminant::ONE, |Summit { balance, factors, .. }| {
-                let exponents = balance.rows.exponents.iter().chain(&balance.cols.exponents);
-                factors
-                    .determinant()
-                    .times_power_of_two(-exponents.map(|&exponent| i64::from(exponent)).sum::<i64>())
-            });
+            self.parts.iter().map(Part::determinant).fold(LogDeterminant::ONE, LogDeterminant::times);
         (determinant.sign.cast(), determinant.log_modulus)
     }
 
@@ -153,6 +192,6 @@ impl<T: Element> Factorization<T> {
 
 impl<T: Scalar> std::fmt::Debug for Factorization<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Factorization").field("order", &self.a.rows()).field("report", &self.report).finish()
+        f.debug_struct("Factorization").field("order", &self.order).field("report", &self.report).finish()
     }
 }

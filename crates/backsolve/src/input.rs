@@ -1,5 +1,6 @@
 //! The types that can stand for a matrix, and the checks on them that every call shares.
 
+use crate::matrix::Matrix;
 use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
 use backsolve_core::Real;
 use backsolve_dense::Engine;
@@ -86,15 +87,13 @@ pub(crate) fn require_rows<T: Scalar>(a_rows: usize, b: MatRef<'_, T>) -> Result
 }
 
 /// Names the first entry in memory that is not finite. This is slow, so it follows a cheaper suspicion.
-pub(crate) fn require_finite<T: Scalar>(operand: &'static str, a: MatRef<'_, T>) -> Result<(), Error> {
-    let (along_rows, lines) = if a.runs_along_rows() { (true, a) } else { (false, a.t()) };
-    for line in 0..lines.rows() {
-        if let Some(at) = (0..lines.cols()).find(|&at| !lines.at(line, at).finite()) {
-            let (row, col) = if along_rows { (line, at) } else { (at, line) };
-            let entry = a.at(row, col);
-            let value = if entry.re().finite() { entry.im() } else { entry.re() }.as_f64();
-            return Err(Error::NotFinite { operand, row, col, value });
-        }
-    }
-    Ok(())
+pub(crate) fn require_finite<T: Element>(operand: &'static str, a: MatRef<'_, T>) -> Result<(), Error> {
+    require_finite_in(operand, Matrix::Full(a))
+}
+
+pub(crate) fn require_finite_in<T: Element>(operand: &'static str, a: Matrix<'_, T>) -> Result<(), Error> {
+    let Some((row, col)) = a.find(|_, _, entry| !entry.finite()) else { return Ok(()) };
+    let entry = a.at(row, col);
+    let value = if entry.re().finite() { entry.im() } else { entry.re() }.as_f64();
+    Err(Error::NotFinite { operand, row, col, value })
 }

@@ -4,11 +4,15 @@ use crate::balance::Balance;
 use crate::certify::{Grade, Quality, solve_with_probe};
 use crate::factorize::Subject;
 use crate::many::{self, FEW};
+use crate::matrix::Matrix;
+use crate::plan::Plan;
 use crate::system::Scaled;
 use crate::{
     Attempt, Element, Error, MatRef, Method, OutOfMemory, Precision, Report, Scalar, Setback, Solver,
+    Structure,
 };
 use backsolve_core::MatMut;
+use backsolve_dense::band::NARROW;
 use backsolve_dense::{Engine, Factors, Halt};
 use backsolve_iterate::backward_error_limit;
 
@@ -42,50 +46,96 @@ impl From<OutOfMemory> for Failure {
 impl From<Halt> for Failure {
     fn from(halt: Halt) -> Self {
         match halt {
-            Halt::Interrupted => Error::Interrupted.into(),
-            Halt::OutOfMemory(error) => error.into(),
+            Halt::Interrupted | Halt::OutOfMemory(_) => Error::from(halt).into(),
+            Halt::ZeroPivot => Setback::ZeroPivot.into(),
+            Halt::ScatteredPivots => Setback::ScatteredPivots.into(),
             Halt::NotPositive { .. } => Setback::NotPositive.into(),
         }
     }
 }
 
-/// A method in one precision.
+/// For work that no pivot can stop.
+impl From<Halt> for Error {
+    fn from(halt: Halt) -> Self {
+        if let Halt::OutOfMemory(error) = halt { error.into() } else { Error::Interrupted }
+    }
+}
+
+/// A method in one precision. On a band, LU and Cholesky stand for their band versions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Rung {
     pub method: Method,
     pub double: bool,
 }
 
-fn is_double<T: Scalar>() -> bool {
+pub(crate) fn is_double<T: Scalar>() -> bool {
     T::ROUNDOFF == f64::ROUNDOFF
 }
 
 impl Rung {
-    fn first<T: Element>(solver: &Solver<'_>, subject: &Subject<'_, T>, cols: usize) -> Rung {
-        let method = match solver.method {
-            Method::Auto if subject.may_be_positive_definite() => Method::Cholesky,
-            Method::Auto => Method::Lu,
-            method => method,
+    pub fn own<T: Scalar>(method: Method) -> Rung {
+        Rung { method, double: is_double::<T>() }
+    }
+
+    /// The cheapest rung that may work for `cols` right-hand sides.
+    pub fn first<T: Element>(
+        solver: &Solver<'_>,
+        (a, plan): (Matrix<'_, T>, &Plan),
+        is_hermitian: bool,
+        cols: usize,
+    ) -> Result<Rung, Error> {
+        let is_definite = || is_hermitian && a.has_positive_diagonal();
+        let method = match (solver.method, plan) {
+            (Method::Svd, _) => {
+                return Err(Error::WrongMethod {
+                    method: Method::Svd,
+                    reason: "it serves lstsq only".into(),
+                });
+            }
+            (Method::Cholesky | Method::BandCholesky, _) => Method::Cholesky,
+            (Method::Lu | Method::BandLu | Method::Tridiagonal, _) => Method::Lu,
+            (method @ (Method::Ldlt | Method::Qr), _) => method,
+            (_, Plan::Triangle { .. }) => Method::Triangular,
+            (_, Plan::Band { lower: 0, upper: 0 }) => Method::Diagonal,
+            (_, &Plan::Band { lower, .. }) if lower > NARROW && is_definite() => Method::Cholesky,
+            (_, Plan::Band { .. }) => Method::Lu,
+            _ if is_definite() => Method::Cholesky,
+            _ if is_hermitian => for_indefinite(a, cols),
+            _ => Method::Lu,
         };
-        let low =
-            solver.precision == Precision::Auto && factor_cost::<T>(method, subject.a.rows(), cols) >= PAYS;
-        Rung { method, double: is_double::<T>() && !low }
+        let is_full = matches!(plan, Plan::Full | Plan::Blocks(_));
+        let low = is_full
+            && solver.precision == Precision::Auto
+            && factor_cost::<T>(method, a.order(), cols) >= PAYS;
+        Ok(Rung { method, double: is_double::<T>() && !low })
+    }
+
+    /// The method's name in reports, when the caller `asked` for some method.
+    pub fn label<T: Element>(self, a: Matrix<'_, T>, asked: Method) -> Method {
+        let Matrix::Band(band) = a else { return self.method };
+        match (self.method, band.widths()) {
+            (Method::Lu, (0 | 1, 0 | 1)) if asked != Method::BandLu => Method::Tridiagonal,
+            (Method::Lu, _) => Method::BandLu,
+            (Method::Cholesky, _) => Method::BandCholesky,
+            (method, _) => method,
+        }
     }
 
     /// The rung to try after a setback on this one.
-    fn next<T: Element>(self, setback: Setback, n: usize) -> Result<Rung, Error> {
-        let with = |method| Ok(Rung { method, ..self });
+    fn next<T: Element>(self, setback: Setback, a: Matrix<'_, T>, cols: usize) -> Result<Rung, Error> {
+        let (with, n) = (|method| Ok(Rung { method, ..self }), a.order());
         match (self.method, setback) {
-            (_, Setback::Indefinite) => with(Method::Lu),
+            (_, Setback::Indefinite) => with(for_indefinite(a, cols)),
+            (_, Setback::ScatteredPivots) => with(Method::Lu),
             _ if !self.double => Ok(Rung { double: true, ..self }),
             (_, Setback::IllConditioned { rcond }) => Err(Error::Singular { rcond }),
+            (Method::Cholesky | Method::Ldlt, _) => with(Method::Lu),
             (_, Setback::ZeroPivot) => Err(Error::Singular { rcond: 0.0 }),
-            (Method::Cholesky, _) => with(Method::Lu),
-            (Method::Qr, Setback::Stalled { backward_error }) => {
+            (Method::Qr | Method::Triangular | Method::Diagonal, Setback::Stalled { backward_error }) => {
                 Err(Error::NotConverged { backward_error, limit: backward_error_limit::<T>(n) })
             }
-            // QR has no growth, so only the inverse can have overflowed.
-            (Method::Qr, _) => Err(Error::Singular { rcond: 0.0 }),
+            // These have no growth, so only the inverse can have overflowed.
+            (Method::Qr | Method::Triangular | Method::Diagonal, _) => Err(Error::Singular { rcond: 0.0 }),
             _ => with(Method::Qr),
         }
     }
@@ -102,9 +152,14 @@ impl Rung {
         }
     }
 
-    fn precision<T: Element>(self) -> &'static str {
+    pub fn precision<T: Element>(self) -> &'static str {
         if self.is_own::<T>() { T::NAME } else { T::Other::NAME }
     }
+}
+
+/// LDLᴴ halves the cost of factoring, but its answers need refining more often, which many columns make dear.
+fn for_indefinite<T: Element>(a: Matrix<'_, T>, cols: usize) -> Method {
+    if matches!(a, Matrix::Full(_)) && (cols <= FEW || a.order() <= 64) { Method::Ldlt } else { Method::Lu }
 }
 
 /// Single precision saves half a factorization, and typically needs two more steps of refinement.
@@ -115,7 +170,7 @@ const PAYS: f64 = 4.0;
 /// With few columns a step is bound by memory, and with many by arithmetic.
 fn factor_cost<T: Scalar>(method: Method, n: usize, cols: usize) -> f64 {
     let relative_to_lu = match method {
-        Method::Cholesky => 0.5,
+        Method::Cholesky | Method::Ldlt => 0.5,
         Method::Qr => 1.5,
         _ => 1.0,
     };
@@ -127,70 +182,70 @@ fn factor_cost<T: Scalar>(method: Method, n: usize, cols: usize) -> f64 {
 pub(crate) struct Summit<T: Scalar> {
     pub balance: Balance<T>,
     pub factors: Box<dyn Factors<T>>,
-    pub report: Report,
 }
 
-/// Solves AX = B for a square A that is not empty and has contiguous rows or columns.
+/// Solves AX = B for a square A that is not empty.
 pub(crate) fn climb<T: Element>(
     solver: &Solver<'_>,
     engine: Engine<'_>,
-    a: MatRef<'_, T>,
+    (a, plan): (Matrix<'_, T>, &Plan),
     (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
-) -> Result<Summit<T>, Error> {
-    let mut subject = Subject { engine, a, balance: None };
-    let mut rung = Rung::first(solver, &subject, b.cols());
-    let mut abandoned: Vec<Attempt> = Vec::new();
+) -> Result<(Report, Summit<T>), Error> {
+    let (n, cols, is_auto) = (a.order(), b.cols(), solver.method == Method::Auto);
+    let mut subject = Subject { engine, a, plan, is_auto, balance: None, is_dominant: false };
+    let is_hermitian = a.may_be_hermitian();
+    let first = Rung::first(solver, (a, plan), is_hermitian, cols)?;
+    let (mut rung, mut abandoned) = (first, Vec::<Attempt>::new());
     let misfit = |reason| Error::WrongMethod { method: solver.method, reason };
     loop {
-        let grade = rung.grade::<T>(a.rows(), b.cols());
-        let outcome = subject.factor(rung).and_then(|factors| {
-            let balance = subject.balance.as_ref().expect("factoring inspects the matrix");
-            let system = Scaled::new(engine, a, balance, &*factors);
-            let found = solve(system, grade, solver.allow_ill_conditioned, (b, x.view_mut()))?;
+        let outcome = match rung.method {
+            Method::Cholesky | Method::Ldlt if !is_hermitian => Err(Failure::NotHermitian),
+            _ => subject.factor(rung),
+        };
+        let outcome = outcome.and_then(|factors| {
+            let system = Scaled::new(engine, a, subject.inspect()?, &*factors);
+            let found =
+                solve(system, rung.grade::<T>(n, cols), solver.allow_ill_conditioned, (b, x.view_mut()))?;
             Ok((factors, found))
         });
+        let (method, precision) = (rung.label(a, solver.method), rung.precision::<T>());
+        let is_not_positive =
+            |attempt: &Attempt| matches!(attempt.reason, Setback::Indefinite | Setback::NotPositive);
         match outcome {
-            // LU ran only to tell a singular matrix from an indefinite one.
-            Ok(_)
-                if solver.method == Method::Cholesky
-                    && abandoned.iter().any(|attempt| attempt.is_misfit(rung)) =>
-            {
+            // The later method ran only to tell a singular matrix from an indefinite one.
+            Ok(_) if !is_auto && rung.method != first.method && abandoned.iter().any(is_not_positive) => {
                 return Err(misfit("it is not positive definite".into()));
             }
             Ok((factors, (quality, rcond))) => {
                 let balance = subject.balance.expect("factoring inspects the matrix");
                 let report = Report {
-                    method: rung.method,
-                    precision: rung.precision::<T>(),
+                    method,
+                    structure: Structure::used::<T>(plan, rung.method, subject.is_dominant),
+                    precision,
                     backward_error: quality.backward_error,
                     rcond: Some(rcond),
-                    rank: None,
                     iterations: quality.iterations,
-                    seconds: 0.0,
                     equilibrated: balance.is_scaled,
-                    kernels: engine.isa.name(),
                     abandoned,
+                    ..Report::of_nothing::<T>(engine)
                 };
-                return Ok(Summit { balance, factors, report });
+                return Ok((report, Summit { balance, factors }));
             }
-            Err(Failure::NotHermitian) if solver.method == Method::Cholesky => {
-                subject.load::<T>(None)?;
+            Err(Failure::NotHermitian) if is_auto => rung = Rung::first(solver, (a, plan), false, cols)?,
+            Err(Failure::NotHermitian) => {
+                subject.inspect()?;
                 return Err(misfit(asymmetry(a)));
             }
-            Err(Failure::NotHermitian) => rung.method = Method::Lu,
             Err(Failure::Setback(reason)) => {
-                abandoned.push(Attempt { method: rung.method, precision: rung.precision::<T>(), reason });
-                rung = rung.next::<T>(reason, a.rows())?;
+                abandoned.push(Attempt { method, precision, reason });
+                // Dominance was judged from rounded sums, so a breakdown without pivots proves nothing.
+                let broke_down = matches!(reason, Setback::ZeroPivot | Setback::Unstable);
+                if !(broke_down && std::mem::take(&mut subject.is_dominant)) {
+                    rung = rung.next(reason, a, cols)?;
+                }
             }
             Err(Failure::Final(error)) => return Err(error),
         }
-    }
-}
-
-impl Attempt {
-    /// Whether this attempt showed that Cholesky does not fit, given that the answer came from `last`.
-    fn is_misfit(&self, last: Rung) -> bool {
-        last.method != Method::Cholesky && matches!(self.reason, Setback::Indefinite | Setback::NotPositive)
     }
 }
 
@@ -209,9 +264,8 @@ fn solve<T: Element>(
 }
 
 /// Names an entry that keeps `a` from being Hermitian.
-fn asymmetry<T: Scalar>(a: MatRef<'_, T>) -> String {
-    let mut entries = (0..a.rows()).flat_map(|i| (0..=i).map(move |j| (i, j)));
-    let (i, j) = entries.find(|&(i, j)| a.at(i, j) != a.at(j, i).conjugate()).unwrap_or_default();
+fn asymmetry<T: Element>(a: Matrix<'_, T>) -> String {
+    let (i, j) = a.find(|i, j, entry| entry != a.at(j, i).conjugate()).unwrap_or_default();
     let kind = if T::COMPLEX { "Hermitian" } else { "symmetric" };
     format!(
         "it is not {kind}, as A[{i}, {j}] is {} and A[{j}, {i}] is {} (counting from 0)",

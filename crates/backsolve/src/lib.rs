@@ -15,27 +15,36 @@
 
 mod adapters;
 mod balance;
+mod banded;
+mod blocks;
 mod certify;
 mod error;
 mod factorization;
 mod factorize;
 mod input;
+mod inspection;
 mod ladder;
 mod lstsq;
 mod many;
+mod matrix;
 mod options;
+mod plan;
 mod report;
+mod route;
 mod solver;
+mod stack;
 mod system;
 
-pub use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Random, Scalar, ShapeError, c32, c64};
+pub use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Random, Scalar, ShapeError, StackRef, c32, c64};
 pub use backsolve_dense::Element;
 pub use error::{Error, Status};
 pub use factorization::{Factorization, Transpose};
 pub use input::AsMatrix;
+pub use inspection::{Inspection, Structure};
 pub use options::{Device, Method, Precision};
 pub use report::{Attempt, Report, Setback, Solution};
 pub use solver::Solver;
+pub use stack::StackError;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
@@ -44,6 +53,20 @@ struct Manual;
 /// Solves AX = B for a square A, with the default options of [`Solver`].
 pub fn solve<T: Element>(a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
     Solver::new().solve(a, b)
+}
+
+/// Solves AX = B for a band in compact storage. See [`Solver::solve_banded`].
+pub fn solve_banded<T: Element>(
+    widths: (usize, usize),
+    diagonals: impl AsMatrix<T>,
+    b: impl AsMatrix<T>,
+) -> Result<Solution<T>, Error> {
+    Solver::new().solve_banded(widths, diagonals, b)
+}
+
+/// Solves each member of a stack of systems. See [`Solver::solve_stack`].
+pub fn solve_stack<T: Element>(a: StackRef<'_, T>, b: StackRef<'_, T>) -> Result<Solution<T>, StackError<T>> {
+    Solver::new().solve_stack(a, b)
 }
 
 /// Factors a square A for later solves, with the default options of [`Solver`].

@@ -43,7 +43,7 @@ macro_rules! named_choice {
 }
 
 named_choice! {
-    /// How to factor. Whichever is asked for, QR takes over if it proves unstable.
+    /// How to factor. Whichever is asked for, LU and then QR take over if it proves unstable.
     Method, "method" {
         /// Choose from the matrix.
         Auto = "auto",
@@ -51,10 +51,24 @@ named_choice! {
         Lu = "lu",
         /// Cholesky, for exactly Hermitian, positive definite matrices.
         Cholesky = "cholesky",
+        /// LDLᴴ with bounded pivots, for exactly Hermitian matrices.
+        Ldlt = "ldlt",
         /// Householder QR.
         Qr = "qr",
         /// The singular value decomposition, for least squares only.
         Svd = "svd",
+        /// Division, for diagonal matrices.
+        Diagonal = "diagonal",
+        /// Substitution, for triangular matrices.
+        Triangular = "triangular",
+        /// LU with partial pivoting, for tridiagonal matrices.
+        Tridiagonal = "tridiagonal",
+        /// LU with partial pivoting, within the matrix's band.
+        BandLu = "band_lu",
+        /// Cholesky, within the matrix's band.
+        BandCholesky = "band_cholesky",
+        /// Independent diagonal blocks, each by the method that suits it.
+        BlockDiagonal = "block_diagonal",
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a solve gives back.
 
-use crate::{Mat, Method, Scalar};
+use crate::{Mat, Method, Scalar, Structure};
+use backsolve_dense::Engine;
 use std::fmt;
 
 /// A checked answer.
@@ -18,6 +19,8 @@ pub struct Solution<T: Scalar> {
 pub struct Report {
     /// The method that gave the answer.
     pub method: Method,
+    /// The structure that it made use of.
+    pub structure: Structure,
     /// The scalar type of its factors: `f32`, `f64`, `c32` or `c64`.
     pub precision: &'static str,
     /// The largest backward error of the columns checked, before or after scaling.
@@ -36,6 +39,33 @@ pub struct Report {
     pub kernels: &'static str,
     /// What was tried first, in order.
     pub abandoned: Vec<Attempt>,
+}
+
+impl Report {
+    /// The report for a matrix with no entries.
+    pub(crate) fn of_nothing<T: Scalar>(engine: Engine<'_>) -> Report {
+        Report {
+            method: Method::Lu,
+            structure: Structure::General,
+            precision: T::NAME,
+            backward_error: 0.0,
+            rcond: Some(1.0),
+            rank: None,
+            iterations: 0,
+            seconds: 0.0,
+            equilibrated: false,
+            kernels: engine.isa.name(),
+            abandoned: Vec::new(),
+        }
+    }
+
+    /// Takes in the worst figures of another block or member.
+    pub(crate) fn absorb(&mut self, other: &Report) {
+        self.backward_error = self.backward_error.max(other.backward_error);
+        self.rcond = self.rcond.zip(other.rcond).map(|(own, other)| own.min(other));
+        self.iterations = self.iterations.max(other.iterations);
+        self.equilibrated |= other.equilibrated;
+    }
 }
 
 /// Factors that were tried and given up.
@@ -59,6 +89,8 @@ pub enum Setback {
     NotPositive,
     /// A pivot is exactly zero.
     ZeroPivot,
+    /// LDLᴴ's pivots lie so far apart that LU is faster.
+    ScatteredPivots,
     /// The factors' entries grew so much that solves with them are useless.
     Unstable,
     /// Refinement stalled, or was going to take too long.
@@ -79,6 +111,7 @@ impl fmt::Display for Setback {
             Setback::Indefinite => f.write_str("the matrix is not positive definite"),
             Setback::NotPositive => f.write_str("a pivot is not positive"),
             Setback::ZeroPivot => f.write_str("a pivot is zero"),
+            Setback::ScatteredPivots => f.write_str("good pivots are too scattered"),
             Setback::Unstable => f.write_str("the factors grew too large"),
             Setback::Stalled { backward_error } => write!(f, "refinement stalled at {backward_error:.1e}"),
             Setback::IllConditioned { .. } => {

@@ -1,10 +1,9 @@
 //! The options, and the calls that take them.
 
 use crate::input::{copy_if_scattered, require_finite, require_rows, require_square};
-use crate::{
-    AsMatrix, Device, Element, Error, Layout, Mat, MatRef, Method, Precision, Report, Solution, ladder,
-};
-use backsolve_core::Team;
+use crate::route::Route;
+use crate::{AsMatrix, Device, Element, Error, Layout, Mat, MatRef, Method, Precision, Report, Solution};
+use backsolve_core::{MatMut, Team};
 use backsolve_dense::{Engine, Isa, Watch};
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -91,28 +90,48 @@ impl<'a> Solver<'a> {
     ) -> Result<Solution<T>, Error> {
         require_square(a)?;
         require_rows(a.rows(), b)?;
-        self.run(b, |engine, x| {
-            if a.is_empty() {
-                return Ok(Report::of_nothing::<T>(engine));
-            }
-            // While that is cheap, bad input is found before the work and before any other complaint.
-            if b.cols() <= 1 + a.rows() / 64 {
-                // B is often made from A, so a fault in A is the one to name.
-                require_finite("B", b).or_else(|in_b| require_finite("A", a).and(Err(in_b)))?;
-            }
-            let gathered = copy_if_scattered(engine, a)?;
-            let a = gathered.as_ref().map_or(a, Mat::view);
-            Ok(ladder::climb(self, engine, a, (b, x.view_mut()))?.report)
-        })
+        self.run(b, |engine, x| self.solve_into(engine, a, (b, x.view_mut())))
     }
 
-    /// Checks the options, and times `work` as it fills in an X of the shape of `b`.
+    /// Solves a system whose shapes agree.
+    pub(crate) fn solve_into<T: Element>(
+        &self,
+        engine: Engine<'_>,
+        a: MatRef<'_, T>,
+        (b, x): (MatRef<'_, T>, MatMut<'_, T>),
+    ) -> Result<Report, Error> {
+        if a.is_empty() {
+            return Ok(Report::of_nothing::<T>(engine));
+        }
+        // While that is cheap, bad input is found before the work and before any other complaint.
+        if b.cols() <= 1 + a.rows() / 64 {
+            // B is often made from A, so a fault in A is the one to name.
+            require_finite("B", b).or_else(|in_b| require_finite("A", a).and(Err(in_b)))?;
+        }
+        let gathered = copy_if_scattered(engine, a)?;
+        let route = Route { solver: *self, engine, keeps_factors: false };
+        Ok(route.solve_full(gathered.as_ref().map_or(a, Mat::view), (b, x))?.report)
+    }
+
+    /// Times `work` as it fills in an X of the shape of `b`.
     pub(crate) fn run<T: Element>(
         &self,
         b: MatRef<'_, T>,
         work: impl FnOnce(Engine<'_>, &mut Mat<T>) -> Result<Report, Error>,
     ) -> Result<Solution<T>, Error> {
         let start = Instant::now();
+        self.with_engine(|engine| {
+            let mut x = Mat::new(b.rows(), b.cols(), Layout::of(b))?;
+            let report = work(engine, &mut x)?;
+            Ok(Solution { x, report: Report { seconds: start.elapsed().as_secs_f64(), ..report } })
+        })
+    }
+
+    /// Checks the options, and runs `work` on what they ask for.
+    pub(crate) fn with_engine<R>(
+        &self,
+        work: impl FnOnce(Engine<'_>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
         if self.threads == Some(0) {
             return Err(Error::BadOption("threads must be at least 1".into()));
         }
@@ -126,28 +145,6 @@ impl<'a> Solver<'a> {
         }
         let watch = self.progress.map(Watch::new);
         let team = self.threads.map_or_else(Team::default, Team::new);
-        let engine = Engine { team, isa: Isa::chosen(), watch: watch.as_ref(), tiny_blocks: None };
-        let mut x = Mat::new(b.rows(), b.cols(), Layout::of(b))?;
-        let mut report = work(engine, &mut x)?;
-        report.seconds = start.elapsed().as_secs_f64();
-        Ok(Solution { x, report })
-    }
-}
-
-impl Report {
-    /// The report for a matrix with no entries.
-    pub(crate) fn of_nothing<T: Element>(engine: Engine<'_>) -> Report {
-        Report {
-            method: Method::Lu,
-            precision: T::NAME,
-            backward_error: 0.0,
-            rcond: Some(1.0),
-            rank: None,
-            iterations: 0,
-            seconds: 0.0,
-            equilibrated: false,
-            kernels: engine.isa.name(),
-            abandoned: Vec::new(),
-        }
+        work(Engine { team, isa: Isa::chosen(), watch: watch.as_ref(), tiny_blocks: None })
     }
 }

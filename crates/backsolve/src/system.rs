@@ -2,13 +2,11 @@
 
 use crate::balance::{Balance, Side};
 use crate::input::require_finite;
+use crate::matrix::Matrix;
 use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
 use backsolve_core::{Buffer, MatMut, Real, vector};
-use backsolve_dense::{Engine, Factors, subtract_product, subtract_product_exactly};
+use backsolve_dense::{Engine, Factors};
 use backsolve_iterate::{Measure, System, Unscaled, Wide, Yardstick, backward_error_limit};
-
-/// Up to this many columns, residuals are exact. Beyond it the packed product is several times faster.
-const EXACT_COLUMNS: usize = 24;
 
 /// Â or its conjugate transpose.
 #[derive(Clone, Copy)]
@@ -19,7 +17,7 @@ pub(crate) struct Scaled<'a, T: Scalar> {
     pub is_scaled: bool,
     /// Whether R and C are out of the multipliers' range.
     pub has_extreme_scale: bool,
-    stored: MatRef<'a, T>,
+    stored: Matrix<'a, T>,
     factors: &'a dyn Factors<T>,
     pub is_adjoint: bool,
 }
@@ -33,11 +31,11 @@ pub(crate) struct RightSides<T> {
 impl<'a, T: Element> Scaled<'a, T> {
     pub fn new(
         engine: Engine<'a>,
-        a: MatRef<'a, T>,
+        a: Matrix<'a, T>,
         balance: &'a Balance<T>,
         factors: &'a dyn Factors<T>,
     ) -> Self {
-        let Balance { rows, cols, is_scaled, scaled_copy } = balance;
+        let Balance { rows, cols, is_scaled, scaled_copy, .. } = balance;
         Scaled {
             engine,
             rows,
@@ -65,7 +63,7 @@ impl<'a, T: Element> Scaled<'a, T> {
     }
 
     pub fn order(&self) -> usize {
-        self.stored.rows()
+        self.stored.order()
     }
 
     /// Scales B, and leaves room for `spare` more columns.
@@ -128,12 +126,8 @@ impl<'a, T: Element> Scaled<'a, T> {
 
     /// R −= (the stored matrix)·X, where `y` is X before the columns' multipliers.
     fn subtract_stored(&self, r: MatMut<'_, T>, x: MatRef<'_, T>, y: MatRef<'_, T>, row_sums: &[T::Real]) {
-        if x.cols() > EXACT_COLUMNS {
-            return subtract_product(self.engine, r, self.stored, x);
-        }
-        let mut sizes = [T::Real::ZERO; EXACT_COLUMNS];
-        (0..y.cols()).for_each(|col| sizes[col] = vector::norm_max(y.col(col)));
-        subtract_product_exactly(self.engine, r, (self.stored, row_sums), (x, &sizes[..y.cols()]));
+        let sizes: Vec<_> = (0..y.cols()).map(|col| vector::norm_max(y.col(col))).collect();
+        self.stored.subtract_product(self.engine, r, row_sums, (x, &sizes));
     }
 }
 

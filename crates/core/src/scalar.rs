@@ -166,6 +166,9 @@ pub trait Real: Scalar<Real = Self> + Float + LowerExp {
     /// The same value as an `f64`.
     fn as_f64(self) -> f64;
 
+    /// 2^−⌊log₂ |self|⌋ for a normal number below the last binade, with no branch.
+    fn inverse_binade(self) -> Self;
+
     /// 2^`exponent`, for the exponent of a normal number.
     #[inline(always)]
     fn power_of_two(exponent: i32) -> Self {
@@ -204,6 +207,11 @@ macro_rules! scalars {
             #[inline(always)]
             fn as_f64(self) -> f64 {
                 self.into()
+            }
+            #[inline(always)]
+            fn inverse_binade(self) -> Self {
+                let exponent_bits = self.to_bits() & $real::INFINITY.to_bits();
+                $real::from_bits((2 * $real::ONE.to_bits()).wrapping_sub(exponent_bits))
             }
         }
 

@@ -31,6 +31,7 @@ fn largest<X: Copy, Y: Copy, R: Real>(x: &[X], y: &[Y], size: impl Fn(X, Y) -> R
 }
 
 /// ‖x‖∞, or NaN if x holds one.
+#[inline(always)]
 pub fn norm_max<T: Scalar>(x: &[T]) -> T::Real {
     largest(x, x, |x, _| x.modulus())
 }
@@ -64,12 +65,14 @@ pub fn dot<T: Scalar>(x: &[T], y: &[T]) -> T {
 }
 
 /// y += αx.
+#[inline(always)]
 pub fn add_scaled<T: Scalar>(y: &mut [T], alpha: T, x: &[T]) {
     assert_eq!(x.len(), y.len());
     y.iter_mut().zip(x).for_each(|(y, &x)| *y += alpha * x);
 }
 
 /// x ← αx, for a real α.
+#[inline(always)]
 pub fn scale<T: Scalar>(x: &mut [T], alpha: T::Real) {
     x.iter_mut().for_each(|x| *x = x.times(alpha));
 }

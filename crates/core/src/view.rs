@@ -331,6 +331,36 @@ impl<'a, T: Scalar> MatRef<'a, T> {
         if self.is_conjugated() { value.conjugate() } else { value }
     }
 
+    /// The view whose entry (i, j) is this one's at `origin` + i·`down` + j·`across`, which turns a band into a
+    /// rectangle. Panics if that leaves the matrix.
+    #[track_caller]
+    pub fn sheared(
+        self,
+        origin: (usize, usize),
+        (rows, cols): (usize, usize),
+        down: (i8, i8),
+        across: (i8, i8),
+    ) -> Self {
+        let inside = |start: usize, down: i8, across: i8, len: usize| {
+            let (far, wide) =
+                ((rows as i128 - 1) * i128::from(down), (cols as i128 - 1) * i128::from(across));
+            [0, far, wide, far + wide]
+                .iter()
+                .all(|offset| (0..len as i128).contains(&(start as i128 + offset)))
+        };
+        let fits = inside(origin.0, down.0, across.0, self.rows())
+            && inside(origin.1, down.1, across.1, self.cols());
+        assert!(fits || rows == 0 || cols == 0, "shear outside the matrix");
+        let stride = |(i, j): (i8, i8)| {
+            self.row_stride().wrapping_mul(i.into()).wrapping_add(self.col_stride().wrapping_mul(j.into()))
+        };
+        let ptr = self.grid.address(origin.0, origin.1);
+        MatRef {
+            grid: Grid { ptr, rows, cols, row_stride: stride(down), col_stride: stride(across) },
+            ..self
+        }
+    }
+
     /// Calls `f(i, j, entry)` on each entry, in the order of memory.
     #[inline]
     pub fn for_each(&self, mut f: impl FnMut(usize, usize, T)) {

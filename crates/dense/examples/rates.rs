@@ -3,7 +3,7 @@
 //!     cargo run --release -p backsolve-dense --example rates -- 1000 4000
 
 use backsolve_core::{Layout, Mat, Random};
-use backsolve_dense::{Cholesky, Element, Engine, Lu, Qr, subtract_product};
+use backsolve_dense::{Cholesky, Element, Engine, Lu, Pivoting, Qr, subtract_product};
 use std::time::Instant;
 
 /// The best Gflop/s of about a second's runs of `work`, each on a new `input`.
@@ -35,7 +35,7 @@ fn print_rates<T: Element>(engine: Engine<'_>, orders: &[usize]) {
         let (cube, mut c) = ((n as f64).powi(3), copy(&h, Layout::ColMajor));
         let rates = [
             rate(2.0 * cube, || (), |()| subtract_product(engine, c.view_mut(), h.view(), definite.view())),
-            rate(cube * 2.0 / 3.0, || copy(&h, Layout::RowMajor), |a| Lu::new(engine, a)),
+            rate(cube * 2.0 / 3.0, || copy(&h, Layout::RowMajor), |a| Lu::new(engine, a, Pivoting::Partial)),
             rate(cube / 3.0, || copy(&definite, Layout::RowMajor), |a| Cholesky::new(engine, a)),
             rate(cube * 4.0 / 3.0, || copy(&h, Layout::ColMajor), |a| Qr::new(engine, a)),
         ];

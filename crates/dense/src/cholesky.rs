@@ -51,7 +51,7 @@ impl<T: Element> Steps<T> for CholeskySteps<'_> {
 }
 
 /// A −= LLᴴ, for the leading columns of the lower triangle that `a` holds.
-fn subtract_square<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, l: MatRef<'_, T>) {
+pub(crate) fn subtract_square<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, l: MatRef<'_, T>) {
     let cols = a.cols();
     subtract_packed(engine, a, l, l.block(..cols, ..).adjoint(), Part::Lower);
 }
@@ -62,7 +62,11 @@ fn subtract_square<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, l: MatRef<'
 /// ┌ A₁₁ ┐
 /// └ A₂₁ ┘
 /// ```
-fn factor_panel<T: Element>(engine: Engine<'_>, panel: MatMut<'_, T>, first: usize) -> Result<(), Halt> {
+pub(crate) fn factor_panel<T: Element>(
+    engine: Engine<'_>,
+    panel: MatMut<'_, T>,
+    first: usize,
+) -> Result<(), Halt> {
     let width = panel.cols();
     let (mut a11, a21) = panel.split_rows(width);
     factor_square(engine, a11.view_mut(), first)?;

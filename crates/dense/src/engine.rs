@@ -18,6 +18,10 @@ pub enum Halt {
     Interrupted,
     /// There was no room for working memory.
     OutOfMemory(OutOfMemory),
+    /// LDLᴴ met a column of zeros.
+    ZeroPivot,
+    /// LDLᴴ has to look so far for its pivots that LU would be faster.
+    ScatteredPivots,
     /// Cholesky met a pivot that is not positive.
     NotPositive {
         /// Its row.

@@ -4,24 +4,29 @@
 
 #![forbid(unsafe_code)]
 
+pub mod band;
 mod cholesky;
 mod engine;
 mod factors;
 mod householder;
+mod ldlt;
 mod look_ahead;
 mod lu;
 mod multiply;
+mod profile;
 mod qr;
 mod survey;
 pub mod svd;
 mod triangular;
 
-pub use backsolve_kernels::{Diagonal, Element, Isa, Part, Scales};
+pub use backsolve_kernels::{Diagonal, Element, Findings, Isa, Kernels, Part, Pivoting, Scales};
 pub use cholesky::Cholesky;
 pub use engine::{Engine, Halt, Watch};
 pub use factors::{Factors, LogDeterminant};
+pub use ldlt::Ldlt;
 pub use lu::Lu;
 pub use multiply::{THIN, subtract_product, subtract_product_exactly};
+pub use profile::Profile;
 pub use qr::Qr;
 pub use survey::{LineSizes, Sizes, survey, survey_hermitian};
-pub use triangular::{solve_lower, solve_upper};
+pub use triangular::{Triangle, solve_lower, solve_upper};

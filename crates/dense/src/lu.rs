@@ -6,7 +6,7 @@
 use crate::look_ahead::{self, Steps, panel_width};
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef, padded_stride};
-use backsolve_kernels::{Element, Kernels};
+use backsolve_kernels::{Element, Kernels, Pivoting};
 use std::sync::{Mutex, PoisonError};
 
 /// Up to this size, a thread copies a panel into memory of its own, which is still in its cache.
@@ -20,11 +20,11 @@ pub struct Lu<T> {
 
 impl<T: Element> Lu<T> {
     /// Factors a square matrix, best [`Mat::padded`] and row-major. A zero pivot stays on U's diagonal.
-    pub fn new(engine: Engine<'_>, mut a: Mat<T>) -> Result<Self, Halt> {
+    pub fn new(engine: Engine<'_>, mut a: Mat<T>, pivoting: Pivoting) -> Result<Self, Halt> {
         let n = a.rows();
         assert_eq!(a.cols(), n);
         let engine = engine.for_work::<T>((n * n / 3).saturating_mul(n));
-        let steps = LuSteps { engine: engine.alone(), large_panel: Mutex::new(Buffer::new(0)?) };
+        let steps = LuSteps { engine: engine.alone(), pivoting, large_panel: Mutex::new(Buffer::new(0)?) };
         let panels =
             look_ahead::factor(engine, a.view_mut(), |first| panel_width::<T>(engine, n, first), &steps)?;
 
@@ -62,6 +62,7 @@ impl<T: Element> Lu<T> {
 
 struct LuSteps<'a, T> {
     engine: Engine<'a>,
+    pivoting: Pivoting,
     /// Panels are factored one at a time, so one buffer serves all the large ones.
     large_panel: Mutex<Buffer<T>>,
 }
@@ -70,7 +71,9 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
     type Panel = Vec<usize>;
 
     fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
-        let panel = column.block(first.., ..);
+        // With no search, only the top square needs the copy.
+        let searched = if self.pivoting == Pivoting::Partial { column.rows() - first } else { column.cols() };
+        let (mut panel, below) = column.block(first.., ..).split_rows(searched);
         let mut pivots = vec![0; panel.cols()];
         let (rows, cols) = panel.shape();
         let stride = padded_stride::<T>(rows);
@@ -85,10 +88,9 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
             }
             &mut shared
         };
-        let mut copy = MatMut::from_rows(buffer, cols, rows, stride).t();
-        self.engine.copy(copy.view_mut(), panel.view());
-        factor_panel(self.engine, copy.view_mut(), &mut pivots);
-        self.engine.copy(panel, copy.view());
+        factor_panel_in(self.engine, buffer, panel.view_mut(), &mut pivots, self.pivoting);
+        // A₂₁ ← A₂₁ U₁₁⁻¹
+        solve_lower(self.engine, panel.view().block(..cols, ..).t(), Diagonal::Stored, below.t());
         Ok(pivots)
     }
 
@@ -103,7 +105,12 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
 /// ┌ L₁₁ │ A₁₂ ┐
 /// └ L₂₁ │ A₂₂ ┘
 /// ```
-fn eliminate<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, pivots: &[usize], mut a: MatMut<'_, T>) {
+pub(crate) fn eliminate<T: Element>(
+    engine: Engine<'_>,
+    l: MatRef<'_, T>,
+    pivots: &[usize],
+    mut a: MatMut<'_, T>,
+) {
     engine.kernels().swap_rows(a.view_mut(), pivots.iter().copied().enumerate());
     let ((l11, l21), (mut a12, a22)) = (l.split_rows(l.cols()), a.split_rows(l.cols()));
     // A₁₂ ← L₁₁⁻¹ A₁₂
@@ -112,17 +119,37 @@ fn eliminate<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, pivots: &[usize],
     subtract_product(engine, a22, l21, a12.view());
 }
 
+/// Factors a tall panel through a column-major copy in `buffer`, with a [`padded_stride`].
+pub(crate) fn factor_panel_in<T: Element>(
+    engine: Engine<'_>,
+    buffer: &mut [T],
+    panel: MatMut<'_, T>,
+    pivots: &mut [usize],
+    pivoting: Pivoting,
+) {
+    let (rows, cols) = panel.shape();
+    let mut copy = MatMut::from_rows(buffer, cols, rows, padded_stride::<T>(rows)).t();
+    engine.copy(copy.view_mut(), panel.view());
+    factor_panel(engine, copy.view_mut(), pivots, pivoting);
+    engine.copy(panel, copy.view());
+}
+
 /// Factors a tall column-major panel by halves.
-fn factor_panel<T: Element>(engine: Engine<'_>, panel: MatMut<'_, T>, pivots: &mut [usize]) {
+fn factor_panel<T: Element>(
+    engine: Engine<'_>,
+    panel: MatMut<'_, T>,
+    pivots: &mut [usize],
+    pivoting: Pivoting,
+) {
     let leaf = engine.block(Kernels::<T>::LU_PANEL);
     if panel.cols() <= leaf {
-        return engine.kernels().factor_lu_panel(panel, pivots);
+        return engine.kernels().factor_lu_panel(panel, pivots, pivoting);
     }
     let half = (panel.cols() / 2).next_multiple_of(leaf);
     let ((mut left, mut right), (early, late)) = (panel.split_cols(half), pivots.split_at_mut(half));
-    factor_panel(engine, left.view_mut(), early);
+    factor_panel(engine, left.view_mut(), early, pivoting);
     eliminate(engine, left.view(), early, right.view_mut());
-    factor_panel(engine, right.block(half.., ..), late);
+    factor_panel(engine, right.block(half.., ..), late, pivoting);
     engine.kernels().swap_rows(left.block(half.., ..), late.iter().copied().enumerate());
     late.iter_mut().for_each(|row| *row += half);
 }

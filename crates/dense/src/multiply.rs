@@ -3,7 +3,6 @@
 use crate::Engine;
 use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
 use backsolve_kernels::{Element, Kernels, Part, TILE_ROWS};
-use num_traits::Float;
 
 /// Up to this many columns, a product is bound by reading A, and nothing is packed.
 pub const THIN: usize = 8;
@@ -124,9 +123,6 @@ pub fn subtract_product_exactly<T: Element>(
     (a, row_bounds): (MatRef<'_, T>, &[T::Real]),
     (x, col_bounds): (MatRef<'_, T>, &[T::Real]),
 ) {
-    let power_above = |bound: T::Real| {
-        T::Real::ONE.times_power_of_two(bound.larger(T::Real::min_positive_value()).exponent() + 1)
-    };
     by_thin_rows(engine, r, a, |mut r, a, top| {
         let (rows, cols) = r.shape();
         let stride = rows.next_multiple_of(16);
@@ -135,8 +131,7 @@ pub fn subtract_product_exactly<T: Element>(
         let offsets = &mut offsets[..rows];
         let (mut sums, mut errors) = MatMut::from_rows(rest, 2 * cols, rows, stride).t().split_cols(cols);
         for (offset, &bound) in offsets.iter_mut().zip(&row_bounds[top..]) {
-            let size = power_above(bound) * T::Real::nearest(3.0);
-            *offset = T::from_parts(size, size);
+            *offset = exact_sum_offset(bound);
         }
 
         errors.fill(T::ZERO);
@@ -154,4 +149,17 @@ pub fn subtract_product_exactly<T: Element>(
             }
         }
     });
+}
+
+/// A power of two above `bound`.
+#[inline(always)]
+pub(crate) fn power_above<R: Real>(bound: R) -> R {
+    R::nearest(2.0) / bound.larger(R::min_positive_value()).inverse_binade()
+}
+
+/// A start for a sum whose terms add up to at most `bound`, such that each part stays in one binade.
+#[inline(always)]
+pub(crate) fn exact_sum_offset<T: Scalar>(bound: T::Real) -> T {
+    let size = power_above(bound) * T::Real::nearest(3.0);
+    T::from_parts(size, size)
 }

@@ -1,9 +1,41 @@
 //! Triangular solves. An upper triangle is a lower one with its rows and columns reversed.
 
-use crate::Engine;
 use crate::multiply::{THIN, subtract_product};
-use backsolve_core::{Buffer, MatMut, MatRef};
+use crate::{Engine, Factors, LogDeterminant};
+use backsolve_core::{Buffer, Mat, MatMut, MatRef};
 use backsolve_kernels::{Diagonal, Element, Kernels};
+
+/// A triangular matrix, which is its own factor.
+pub struct Triangle<T> {
+    /// The entries. The other triangle is not read.
+    pub entries: Mat<T>,
+    /// Whether it is the lower triangle.
+    pub is_lower: bool,
+}
+
+impl<T: Element> Factors<T> for Triangle<T> {
+    fn solve(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
+        (if self.is_lower { solve_lower } else { solve_upper })(
+            engine,
+            self.entries.view(),
+            Diagonal::Stored,
+            b,
+        );
+    }
+
+    fn solve_adjoint(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
+        (if self.is_lower { solve_upper } else { solve_lower })(
+            engine,
+            self.entries.view().adjoint(),
+            Diagonal::Stored,
+            b,
+        );
+    }
+
+    fn determinant(&self) -> LogDeterminant {
+        LogDeterminant::of((0..self.entries.rows()).map(|i| self.entries[(i, i)]))
+    }
+}
 
 /// B ← U⁻¹B, where U is the upper triangle of `u`.
 pub fn solve_upper<T: Element>(engine: Engine<'_>, u: MatRef<'_, T>, diagonal: Diagonal, b: MatMut<'_, T>) {

@@ -146,7 +146,6 @@ pub(crate) unsafe fn is_adjoint<T: Scalar, V: Lanes<T>>(a: MatRef<'_, T>, b: Mat
 }
 
 /// The rows of a block of up to `WIDTH` × `WIDTH` stored entries, from a matrix with contiguous columns.
-/// It is transposed in registers, by repeated perfect shuffles.
 #[inline(always)]
 unsafe fn read_across<T: Scalar, V: Lanes<T>>(
     from: MatRef<'_, T>,
@@ -160,6 +159,12 @@ unsafe fn read_across<T: Scalar, V: Lanes<T>>(
             lines[j] = read_streaming::<T, V>(source, height, from.col_stride().wrapping_mul(16));
         }
     }
+    transposed::<T, V>(lines)
+}
+
+/// Transposes `WIDTH` registers, by repeated perfect shuffles.
+#[inline(always)]
+pub(crate) unsafe fn transposed<T: Scalar, V: Lanes<T>>(mut lines: [V; MOST_LANES]) -> [V; MOST_LANES] {
     for _ in 0..V::WIDTH.ilog2() {
         let before = lines;
         for i in 0..V::WIDTH / 2 {

@@ -11,6 +11,7 @@ mod isa;
 mod lanes;
 mod lu_panel;
 mod packed;
+mod stack;
 mod substitute;
 mod survey;
 mod table;
@@ -19,7 +20,9 @@ mod tile;
 mod vector;
 
 pub use isa::{Isa, level2_cache_bytes};
+pub use lu_panel::Pivoting;
 pub use packed::Packed;
+pub use stack::Findings;
 pub use substitute::Diagonal;
 pub use survey::{Magnitudes, Scales};
 pub use table::{Element, Kernels};

@@ -6,7 +6,16 @@ use crate::lanes::{Factor, Lanes, for_vectors};
 use crate::substitute::reciprocal;
 use backsolve_core::{MatMut, Real, Scalar};
 
-pub(crate) type Kernel<T> = unsafe fn(MatMut<'_, T>, &mut [usize]);
+pub(crate) type Kernel<T> = unsafe fn(MatMut<'_, T>, &mut [usize], Pivoting);
+
+/// How LU chooses its pivots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pivoting {
+    /// The largest entry of the column.
+    Partial,
+    /// The diagonal, which is safe where it dominates.
+    None,
+}
 
 /// Row numbers ride in floating-point lanes, where `f32` counts exactly up to here.
 const MOST_ROWS: usize = 1 << 24;
@@ -17,11 +26,11 @@ impl<T: Scalar> Kernels<T> {
 
     /// Overwrites a tall panel, whose columns are contiguous, with L and U. Step j exchanges rows j and
     /// `pivots[j]`. A zero pivot stays on U's diagonal, and the factorization goes on.
-    pub fn factor_lu_panel(&self, panel: MatMut<'_, T>, pivots: &mut [usize]) {
+    pub fn factor_lu_panel(&self, panel: MatMut<'_, T>, pivots: &mut [usize], pivoting: Pivoting) {
         assert!(panel.has_contiguous_cols() && pivots.len() == panel.cols());
         assert!(panel.cols() <= panel.rows() && panel.rows() <= MOST_ROWS);
         // SAFETY: the table's instruction set is available, and the panel was just checked.
-        unsafe { (self.lu_panel)(panel, pivots) }
+        unsafe { (self.lu_panel)(panel, pivots, pivoting) }
     }
 }
 
@@ -94,7 +103,11 @@ impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
 
 /// # Safety
 /// The CPU has `V`; the panel is no wider than tall, has contiguous columns, and at most `MOST_ROWS` rows.
-pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(mut panel: MatMut<'_, T>, pivots: &mut [usize]) {
+pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
+    mut panel: MatMut<'_, T>,
+    pivots: &mut [usize],
+    pivoting: Pivoting,
+) {
     V::enabled(
         #[inline(always)]
         move || {
@@ -123,7 +136,7 @@ pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(mut panel: MatMut<'_, T>, pi
                 }
                 for_vectors!(i, count in top..rows, V::WIDTH => { sweep.advance::<1>(i, count) });
 
-                let row = sweep.pivot_row();
+                let row = if pivoting == Pivoting::Partial { sweep.pivot_row() } else { col };
                 pivots[col] = row;
                 let pivot = *sweep.at(row, col);
                 let (boost, inverse) =

@@ -3,7 +3,7 @@
 use crate::isa::{Isa, Kind};
 use crate::lanes::Lanes;
 use crate::vector::portable::Array;
-use crate::{copy, lu_panel, packed, substitute, survey, thin, tile};
+use crate::{copy, lu_panel, packed, stack, substitute, survey, thin, tile};
 use backsolve_core::{MatRef, Scalar, c32, c64};
 
 /// The kernels for scalars `T`. They run on the caller's thread, and panic on shapes that do not agree.
@@ -23,6 +23,7 @@ pub struct Kernels<T: Scalar> {
     pub(crate) thin: thin::Kernel<T>,
     pub(crate) thin_exact: thin::Kernel<T>,
     pub(crate) lu_panel: lu_panel::Kernel<T>,
+    pub(crate) stack: stack::Kernel<T>,
     pub(crate) survey: survey::Kernel<T>,
 }
 
@@ -42,6 +43,7 @@ impl<T: Scalar> Kernels<T> {
             thin: thin::subtract::<T, V, false>,
             thin_exact: thin::subtract::<T, V, true>,
             lu_panel: lu_panel::factor::<T, V>,
+            stack: stack::solve::<T, V>,
             survey: survey::survey::<T, V>,
         }
     }

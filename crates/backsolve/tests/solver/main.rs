@@ -5,6 +5,8 @@ mod faults;
 mod foreign;
 mod ladder;
 mod properties;
+mod stacks;
+mod structure;
 
 use backsolve::{Element, Mat, MatRef, Method, Precision, Random, Scalar, Solution, Solver, c64};
 

@@ -1,15 +1,15 @@
 use crate::{Framed, assert_close, config, on_all, product, settings, widen};
 use backsolve_core::{Layout, Mat, MatRef, Random, Real, Scalar, c64};
-use backsolve_dense::{Cholesky, Element, Engine, Factors, Halt, Lu, Qr};
+use backsolve_dense::{Cholesky, Element, Engine, Factors, Halt, Lu, Pivoting, Qr};
 use proptest::prelude::*;
 
-fn stored<T: Scalar>(a: MatRef<'_, c64>, layout: Layout) -> Mat<T> {
+pub fn stored<T: Scalar>(a: MatRef<'_, c64>, layout: Layout) -> Mat<T> {
     let mut copy = Mat::padded(a.rows(), a.cols(), layout).unwrap();
     copy.view_mut().update(|i, j, _| a.at(i, j).cast());
     copy
 }
 
-fn random_matrix<T: Scalar>(random: &mut Random, rows: usize, cols: usize) -> Mat<c64> {
+pub fn random_matrix<T: Scalar>(random: &mut Random, rows: usize, cols: usize) -> Mat<c64> {
     widen(Framed::<T>::new(random, rows, cols, 0).view())
 }
 
@@ -67,7 +67,7 @@ pub fn check_factors<T: Element>(
 
 fn check_lu<T: Element>(engine: Engine<'_>, random: &mut Random, n: usize) {
     let a = random_matrix::<T>(random, n, n);
-    let lu = Lu::<T>::new(engine, stored(a.view(), Layout::RowMajor)).unwrap();
+    let lu = Lu::<T>::new(engine, stored(a.view(), Layout::RowMajor), Pivoting::Partial).unwrap();
     let (mut l, u) = (triangle(lu.entries(), |i, j| i > j), triangle(lu.entries(), |i, j| i <= j));
     // Whole-column pivots, chosen by |re| + |im|.
     assert!(l.as_slice().iter().all(|entry| entry.norm() <= if T::COMPLEX { 1.415 } else { 1.0 + 1e-6 }));
@@ -134,7 +134,7 @@ fn check_strange_pivots<T: Element>(engine: Engine<'_>, _: &mut Random) {
     let lu_of = |entry: &dyn Fn(usize, usize) -> T| {
         let mut a = Mat::padded(n, n, Layout::RowMajor).unwrap();
         a.view_mut().update(|i, j, _| entry(i, j));
-        Lu::new(engine, a).unwrap()
+        Lu::new(engine, a, Pivoting::Partial).unwrap()
     };
     for filler in [f64::NAN, f64::INFINITY, 0.0] {
         let lu = lu_of(&|_, _| T::from_f64(filler));

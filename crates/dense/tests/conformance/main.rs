@@ -2,6 +2,7 @@
 
 mod factorizations;
 mod products;
+mod structured;
 mod surveys;
 
 use backsolve_core::{Layout, Mat, MatMut, MatRef, Random, Scalar, Team, c64};
@@ -10,7 +11,13 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 fn config(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 50,
+        ..Config::default()
+    }
 }
 
 /// Threads and block sizes, for each instruction set.

@@ -31,6 +31,7 @@ pub(crate) trait Vector: Copy + 'static {
     unsafe fn add(self, other: Self) -> Self;
     unsafe fn sub(self, other: Self) -> Self;
     unsafe fn mul(self, other: Self) -> Self;
+    unsafe fn div(self, other: Self) -> Self;
     unsafe fn sqrt(self) -> Self;
     unsafe fn abs(self) -> Self;
     /// The larger of the two; `self` where `other` is NaN.

@@ -20,6 +20,7 @@ impl Vector for float32x4_t {
         add(self, other: Self) -> Self = vaddq_f32(self, other);
         sub(self, other: Self) -> Self = vsubq_f32(self, other);
         mul(self, other: Self) -> Self = vmulq_f32(self, other);
+        div(self, other: Self) -> Self = vdivq_f32(self, other);
         sqrt(self) -> Self = vsqrtq_f32(self);
         abs(self) -> Self = vabsq_f32(self);
         max(self, other: Self) -> Self = other.if_greater(self, other, self);
@@ -54,6 +55,7 @@ impl Vector for float64x2_t {
         add(self, other: Self) -> Self = vaddq_f64(self, other);
         sub(self, other: Self) -> Self = vsubq_f64(self, other);
         mul(self, other: Self) -> Self = vmulq_f64(self, other);
+        div(self, other: Self) -> Self = vdivq_f64(self, other);
         sqrt(self) -> Self = vsqrtq_f64(self);
         abs(self) -> Self = vabsq_f64(self);
         max(self, other: Self) -> Self = other.if_greater(self, other, self);

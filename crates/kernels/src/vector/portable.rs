@@ -42,6 +42,7 @@ impl<R: Real, const N: usize, const TILE: usize> Vector for Array<R, N, TILE> {
         add(self, other: Self) -> Self = Self::from_fn(|i| self.0[i] + other.0[i]);
         sub(self, other: Self) -> Self = Self::from_fn(|i| self.0[i] - other.0[i]);
         mul(self, other: Self) -> Self = Self::from_fn(|i| self.0[i] * other.0[i]);
+        div(self, other: Self) -> Self = Self::from_fn(|i| self.0[i] / other.0[i]);
         sqrt(self) -> Self = Self::from_fn(|i| self.0[i].sqrt());
         abs(self) -> Self = Self::from_fn(|i| self.0[i].abs());
         max(self, other: Self) -> Self = Self::from_fn(|i| self.0[i].larger(other.0[i]));

@@ -51,6 +51,7 @@ impl Vector for __m256 {
         add(self, other: Self) -> Self = _mm256_add_ps(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_ps(self, other);
         mul(self, other: Self) -> Self = _mm256_mul_ps(self, other);
+        div(self, other: Self) -> Self = _mm256_div_ps(self, other);
         sqrt(self) -> Self = _mm256_sqrt_ps(self);
         abs(self) -> Self = _mm256_andnot_ps(Self::splat(-0.0), self);
         max(self, other: Self) -> Self = _mm256_max_ps(other, self);
@@ -87,6 +88,7 @@ impl Vector for __m256d {
         add(self, other: Self) -> Self = _mm256_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_pd(self, other);
         mul(self, other: Self) -> Self = _mm256_mul_pd(self, other);
+        div(self, other: Self) -> Self = _mm256_div_pd(self, other);
         sqrt(self) -> Self = _mm256_sqrt_pd(self);
         abs(self) -> Self = _mm256_andnot_pd(Self::splat(-0.0), self);
         max(self, other: Self) -> Self = _mm256_max_pd(other, self);
@@ -126,6 +128,7 @@ impl Vector for __m512 {
         add(self, other: Self) -> Self = _mm512_add_ps(self, other);
         sub(self, other: Self) -> Self = _mm512_sub_ps(self, other);
         mul(self, other: Self) -> Self = _mm512_mul_ps(self, other);
+        div(self, other: Self) -> Self = _mm512_div_ps(self, other);
         sqrt(self) -> Self = _mm512_sqrt_ps(self);
         abs(self) -> Self = _mm512_abs_ps(self);
         max(self, other: Self) -> Self = _mm512_max_ps(other, self);
@@ -175,6 +178,7 @@ impl Vector for __m512d {
         add(self, other: Self) -> Self = _mm512_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm512_sub_pd(self, other);
         mul(self, other: Self) -> Self = _mm512_mul_pd(self, other);
+        div(self, other: Self) -> Self = _mm512_div_pd(self, other);
         sqrt(self) -> Self = _mm512_sqrt_pd(self);
         abs(self) -> Self = _mm512_abs_pd(self);
         max(self, other: Self) -> Self = _mm512_max_pd(other, self);

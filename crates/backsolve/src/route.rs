@@ -1,0 +1,105 @@
+//! Sends a square system down the way that its plan names.
+
+use crate::certify::is_clearly_solved;
+use crate::input::copy_of;
+use crate::ladder::{self, Rung, Summit};
+use crate::many::FEW;
+use crate::matrix::{Matrix, OwnedMatrix};
+use crate::plan::Plan;
+use crate::{Element, Error, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
+use backsolve_core::MatMut;
+use backsolve_dense::Engine;
+use backsolve_dense::band::{BandRef, NARROW, solve_narrow};
+
+/// One diagonal block, or all, of a matrix whose factors are kept.
+pub(crate) struct Part<T: Scalar> {
+    pub first: usize,
+    pub matrix: OwnedMatrix<T>,
+    pub summit: Summit<T>,
+}
+
+pub(crate) struct Outcome<T: Scalar> {
+    pub report: Report,
+    /// ‖Â‖₁ in units of the power of two below Â's largest entry.
+    pub relative_norm: f64,
+    /// Empty unless the factors were to be kept.
+    pub parts: Vec<Part<T>>,
+}
+
+/// A call's options, and what it runs on.
+#[derive(Clone, Copy)]
+pub(crate) struct Route<'a> {
+    pub solver: Solver<'a>,
+    pub engine: Engine<'a>,
+    pub keeps_factors: bool,
+}
+
+impl Route<'_> {
+    /// Solves AX = B for a square A that is not empty, and has contiguous rows or columns.
+    pub fn solve_full<T: Element>(
+        self,
+        a: MatRef<'_, T>,
+        (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
+    ) -> Result<Outcome<T>, Error> {
+        let plan = Plan::new(self.solver.method, self.engine, a)?;
+        match &plan {
+            Plan::Blocks(ranges) => match blocks::solve(self, a, ranges, (b, x.view_mut())) {
+                // One block's answer may underflow where that of the whole is good.
+                Err(Error::OutOfRange { .. }) => {}
+                outcome => return outcome,
+            },
+            &Plan::Band { lower, upper } => {
+                let band = OwnedMatrix::band(self.engine, a.rows(), (lower, upper), |i, j| a.at(i, j))?;
+                if let (false, Matrix::Band(band)) = (self.keeps_factors, band.view()) {
+                    return self.solve_band(band, (b, x));
+                }
+                let (report, summit) =
+                    ladder::climb(&self.solver, self.engine, (band.view(), &plan), (b, x))?;
+                return Ok(Outcome::new(report, summit, Some(band)));
+            }
+            Plan::Full | Plan::Triangle { .. } => {}
+        }
+        let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Full(a), &plan), (b, x))?;
+        let copy = self.keeps_factors.then(|| copy_of(self.engine, a)).transpose()?;
+        Ok(Outcome::new(report, summit, copy.map(OwnedMatrix::Full)))
+    }
+
+    /// Solves AX = B for a band that is not empty. The factors are not kept.
+    pub fn solve_band<T: Element>(
+        self,
+        a: BandRef<'_, T>,
+        (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
+    ) -> Result<Outcome<T>, Error> {
+        let (lower, upper) = a.widths();
+        let wants_lu =
+            matches!(self.solver.method, Method::Auto | Method::Lu | Method::BandLu | Method::Tridiagonal);
+        if wants_lu && (1..=NARROW).contains(&lower.max(upper)) && (1..=FEW).contains(&b.cols()) {
+            let findings = solve_narrow(self.engine, a, b, x.view_mut())?;
+            if is_clearly_solved::<T>(a.order(), findings) {
+                let report = Report {
+                    method: Rung::own::<T>(Method::Lu).label(Matrix::Band(a), self.solver.method),
+                    structure: Structure::of_band(lower, upper),
+                    backward_error: findings.backward_error,
+                    rcond: Some(findings.condition.recip().min(1.0)),
+                    equilibrated: true,
+                    ..Report::of_nothing::<T>(self.engine)
+                };
+                return Ok(Outcome { report, relative_norm: (lower + upper + 1) as f64, parts: Vec::new() });
+            }
+        }
+        let plan = Plan::Band { lower, upper };
+        let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Band(a), &plan), (b, x))?;
+        Ok(Outcome::new(report, summit, None))
+    }
+}
+
+impl<T: Element> Outcome<T> {
+    fn new(report: Report, summit: Summit<T>, kept: Option<OwnedMatrix<T>>) -> Self {
+        let relative_norm = summit.balance.relative_norm;
+        Outcome {
+            report,
+            relative_norm,
+            parts: kept.map(|matrix| Part { first: 0, matrix, summit }).into_iter().collect(),
+        }
+    }
+}
