@@ -36,7 +36,7 @@ pub(crate) fn solve<T: Element>(
     };
     let mut results: Vec<Result<_, Error>> = large.into_iter().map(|block| solve_on(engine, block)).collect();
     results.extend(engine.team.map(small, |block| solve_on(engine.alone(), block)));
-    if results.iter().any(|result| matches!(result, Err(Error::NotFinite { .. }))) {
+    if results.iter().any(Result::is_err) {
         // The blocks counted their own rows.
         require_finite("A", a).and(require_finite("B", b))?;
     }

@@ -5,6 +5,8 @@
 //! condition estimate.
 
 use crate::ladder::Failure;
+use crate::many::{FEW, leaves_room};
+use crate::sides::RightSides;
 use crate::system::Scaled;
 use crate::{Element, MatRef, Random, Scalar, Setback};
 use backsolve_core::{MatMut, Real, vector};
@@ -50,6 +52,14 @@ impl Quality {
     }
 }
 
+/// What the probe showed of the factors.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Verdict {
+    pub rcond: f64,
+    /// Whether samples can speak for many right-hand sides.
+    pub may_sample: bool,
+}
+
 /// Whether a fused solve's answer passes with so much room that no second look could change the verdict.
 /// Its residual has rounding errors of its own, and its estimate is rougher than Hager's.
 #[inline]
@@ -59,15 +69,14 @@ pub(crate) fn is_clearly_solved<T: Scalar>(n: usize, findings: Findings) -> bool
 }
 
 /// Solves for B and the probe, and refuses an ill-conditioned matrix unless that is `allowed`.
-/// Returns the reciprocal condition too.
 pub(crate) fn solve_with_probe<T: Element>(
     system: Scaled<'_, T>,
     grade: Grade,
     allowed: bool,
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
-) -> Result<(Quality, f64), Failure> {
-    let (n, probe) = (system.order(), b.cols());
-    let mut sides = system.load(b, 1)?;
+) -> Result<(Quality, Verdict), Failure> {
+    let mut sides = RightSides::new(system, b, 1)?;
+    let (n, probe) = (system.order(), sides.count());
     let mut random = Random::new(PROBE_SEED);
     sides.b.col_mut(probe).fill_with(|| random.uniform());
 
@@ -99,23 +108,22 @@ pub(crate) fn solve_with_probe<T: Element>(
         reciprocal_condition(system, grade, allowed, sides.b.col(probe), &refined)?
     };
     let quality = accept(n, grade, &refined, probe)?;
-    let backward_error = system.store(&sides, &mut refined.x, x)?;
-    Ok((quality.worst(Quality { backward_error, iterations: 0 }), rcond))
+    let backward_error = sides.store(system, &mut refined.x, x)?;
+    Ok((
+        quality.worst(Quality { backward_error, iterations: 0 }),
+        Verdict { rcond, may_sample: leaves_room::<T>(n, first.backward_error) },
+    ))
 }
 
-/// Solves with full-precision factors that have passed the probe. Refinement may stop at `enough`.
+/// Solves with full-precision factors that have passed the probe.
 pub(crate) fn solve_refined<T: Element>(
     system: Scaled<'_, T>,
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
-    enough: f64,
 ) -> Result<Quality, Failure> {
-    let (n, sides) = (system.order(), system.load(b, 0)?);
-    let mut refined =
-        refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, measure| {
-            measure.backward_error <= enough
-        })?;
-    let quality = accept(n, Grade::Own, &refined, b.cols())?;
-    let backward_error = system.store(&sides, &mut refined.x, x)?;
+    let (n, sides) = (system.order(), RightSides::new(system, b, 0)?);
+    let mut refined = refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, _| false)?;
+    let quality = accept(n, Grade::Own, &refined, sides.count())?;
+    let backward_error = sides.store(system, &mut refined.x, x)?;
     Ok(quality.worst(Quality { backward_error, iterations: 0 }))
 }
 
@@ -124,13 +132,15 @@ fn budget<T: Element>(n: usize, grade: Grade, cols: usize) -> Budget {
         Grade::Low { steps } => Budget {
             steps: (steps + 6).min(50),
             // What is wasted on a hopeless matrix stays a small part of the time that it then needs anyway.
-            patience: if cols <= crate::many::FEW { 2 + steps / 12 } else { 0 },
+            patience: if cols <= FEW { 2 + steps / 12 } else { 0 },
             first_error: UNSTABLE * backward_error_limit::<T::Other>(n),
+            gain: T::ROUNDOFF / T::Other::ROUNDOFF,
         },
         _ => Budget {
             steps: FULL_PRECISION_STEPS,
             patience: 0,
             first_error: UNSTABLE * backward_error_limit::<T>(n),
+            gain: 1.0,
         },
     }
 }

@@ -130,17 +130,14 @@ pub enum Error {
 }
 
 fn singular_message(rcond: f64) -> String {
-    let finding = match rcond {
-        0.0 => "the matrix is singular".to_owned(),
+    let remedy = "lstsq gives the least-squares answer, and allow_ill_conditioned the backward-stable one";
+    match rcond {
+        0.0 => format!("the matrix is singular; {remedy} unless a pivot is exactly zero"),
         _ => format!(
-            "the matrix is singular to working precision (its condition is about {:.1e})",
+            "the matrix is singular to working precision (its condition is about {:.1e}); {remedy}",
             rcond.recip()
         ),
-    };
-    format!(
-        "{finding}; lstsq gives the least-squares answer, and allow_ill_conditioned the backward-stable one \
-         if there is any"
-    )
+    }
 }
 
 impl Error {

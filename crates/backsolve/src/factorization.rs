@@ -122,7 +122,7 @@ impl Solver<'_> {
 
 impl<T: Element> Part<T> {
     fn determinant(&self) -> LogDeterminant {
-        let Summit { balance, factors } = &self.summit;
+        let Summit { balance, factors, .. } = &self.summit;
         let exponents = balance.rows.exponents.iter().chain(&balance.cols.exponents);
         factors.determinant().times_power_of_two(-exponents.map(|&exponent| i64::from(exponent)).sum::<i64>())
     }
@@ -153,7 +153,10 @@ impl<T: Element> Factorization<T> {
             let system = Scaled::new(engine, matrix.view(), &summit.balance, &*summit.factors);
             let rows = *first..first + system.order();
             let sides = (b.block(rows.clone(), ..), x.view_mut().block(rows, ..));
-            Ok(quality.worst(many::solve(if adjoint { system.adjoint() } else { system }, sides)?))
+            // The probe has not tried the adjoint.
+            let (system, may_sample) =
+                if adjoint { (system.adjoint(), false) } else { (system, summit.may_sample) };
+            Ok(quality.worst(many::solve(system, may_sample, sides)?))
         })
     }
 

@@ -1,7 +1,7 @@
 //! The choice of method and precision: start with the cheapest that may work, and move up on a setback.
 
 use crate::balance::Balance;
-use crate::certify::{Grade, Quality, solve_with_probe};
+use crate::certify::{Grade, Quality, Verdict, solve_with_probe};
 use crate::factorize::Subject;
 use crate::many::{self, FEW};
 use crate::matrix::Matrix;
@@ -182,6 +182,7 @@ fn factor_cost<T: Scalar>(method: Method, n: usize, cols: usize) -> f64 {
 pub(crate) struct Summit<T: Scalar> {
     pub balance: Balance<T>,
     pub factors: Box<dyn Factors<T>>,
+    pub may_sample: bool,
 }
 
 /// Solves AX = B for a square A that is not empty.
@@ -216,20 +217,20 @@ pub(crate) fn climb<T: Element>(
             Ok(_) if !is_auto && rung.method != first.method && abandoned.iter().any(is_not_positive) => {
                 return Err(misfit("it is not positive definite".into()));
             }
-            Ok((factors, (quality, rcond))) => {
+            Ok((factors, (quality, verdict))) => {
                 let balance = subject.balance.expect("factoring inspects the matrix");
                 let report = Report {
                     method,
                     structure: Structure::used::<T>(plan, rung.method, subject.is_dominant),
                     precision,
                     backward_error: quality.backward_error,
-                    rcond: Some(rcond),
+                    rcond: Some(verdict.rcond),
                     iterations: quality.iterations,
                     equilibrated: balance.is_scaled,
                     abandoned,
                     ..Report::of_nothing::<T>(engine)
                 };
-                return Ok((report, Summit { balance, factors }));
+                return Ok((report, Summit { balance, factors, may_sample: verdict.may_sample }));
             }
             Err(Failure::NotHermitian) if is_auto => rung = Rung::first(solver, (a, plan), false, cols)?,
             Err(Failure::NotHermitian) => {
@@ -254,13 +255,13 @@ fn solve<T: Element>(
     grade: Grade,
     allow_ill_conditioned: bool,
     (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
-) -> Result<(Quality, f64), Failure> {
+) -> Result<(Quality, Verdict), Failure> {
     if b.cols() <= FEW || matches!(grade, Grade::Low { .. }) {
         return solve_with_probe(system, grade, allow_ill_conditioned, (b, x));
     }
     let first = (b.block(.., ..1), x.view_mut().block(.., ..1));
-    let (_, rcond) = solve_with_probe(system, grade, allow_ill_conditioned, first)?;
-    Ok((many::solve(system, (b, x))?, rcond))
+    let (_, verdict) = solve_with_probe(system, grade, allow_ill_conditioned, first)?;
+    Ok((many::solve(system, verdict.may_sample, (b, x))?, verdict))
 }
 
 /// Names an entry that keeps `a` from being Hermitian.

@@ -31,6 +31,7 @@ mod options;
 mod plan;
 mod report;
 mod route;
+mod sides;
 mod solver;
 mod stack;
 mod system;

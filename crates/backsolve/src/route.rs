@@ -8,8 +8,8 @@ use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::Plan;
 use crate::{Element, Error, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
 use backsolve_core::MatMut;
-use backsolve_dense::Engine;
 use backsolve_dense::band::{BandRef, NARROW, solve_narrow};
+use backsolve_dense::{Engine, RowScaling};
 
 /// One diagonal block, or all, of a matrix whose factors are kept.
 pub(crate) struct Part<T: Scalar> {
@@ -74,14 +74,17 @@ impl Route<'_> {
         let wants_lu =
             matches!(self.solver.method, Method::Auto | Method::Lu | Method::BandLu | Method::Tridiagonal);
         if wants_lu && (1..=NARROW).contains(&lower.max(upper)) && (1..=FEW).contains(&b.cols()) {
-            let findings = solve_narrow(self.engine, a, b, x.view_mut())?;
-            if is_clearly_solved::<T>(a.order(), findings) {
+            for scaling in [RowScaling::None, RowScaling::Even] {
+                let findings = solve_narrow(self.engine, (a, scaling), b, x.view_mut())?;
+                if !is_clearly_solved::<T>(a.order(), findings) {
+                    continue;
+                }
                 let report = Report {
                     method: Rung::own::<T>(Method::Lu).label(Matrix::Band(a), self.solver.method),
                     structure: Structure::of_band(lower, upper),
                     backward_error: findings.backward_error,
                     rcond: Some(findings.condition.recip().min(1.0)),
-                    equilibrated: true,
+                    equilibrated: scaling == RowScaling::Even,
                     ..Report::of_nothing::<T>(self.engine)
                 };
                 return Ok(Outcome { report, relative_norm: (lower + upper + 1) as f64, parts: Vec::new() });

@@ -103,14 +103,19 @@ impl<'a> Solver<'a> {
         if a.is_empty() {
             return Ok(Report::of_nothing::<T>(engine));
         }
-        // While that is cheap, bad input is found before the work and before any other complaint.
-        if b.cols() <= 1 + a.rows() / 64 {
-            // B is often made from A, so a fault in A is the one to name.
-            require_finite("B", b).or_else(|in_b| require_finite("A", a).and(Err(in_b)))?;
-        }
         let gathered = copy_if_scattered(engine, a)?;
         let route = Route { solver: *self, engine, keeps_factors: false };
-        Ok(route.solve_full(gathered.as_ref().map_or(a, Mat::view), (b, x))?.report)
+        let solve = || route.solve_full(gathered.as_ref().map_or(a, Mat::view), (b, x));
+        // While that is cheap, a fault in B is found before the work.
+        let scanned = if b.cols() <= 1 + a.rows() / 64 { require_finite("B", b) } else { Ok(()) };
+        match scanned.and_then(|()| solve()) {
+            Ok(outcome) => Ok(outcome.report),
+            // Bad input comes before any other complaint. B is often made from A, so A comes first.
+            Err(error @ (Error::NotFinite { .. } | Error::Singular { .. })) => {
+                require_finite("A", a).and(require_finite("B", b)).and(Err(error))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Times `work` as it fills in an X of the shape of `b`.

@@ -7,7 +7,7 @@ use crate::certify::is_clearly_solved;
 use crate::input::{require_rows, require_square};
 use crate::{Element, Error, MatRef, Method, Report, Scalar, Solution, Solver, StackRef, Status};
 use backsolve_core::MatMut;
-use backsolve_dense::{Engine, Findings, Kernels};
+use backsolve_dense::{Engine, Findings, Kernels, RowScaling};
 use std::fmt;
 
 /// The bytes of input that one task takes.
@@ -192,7 +192,12 @@ fn solve_in_lanes<T: Element>(
     tally: &mut Tally,
 ) -> Vec<usize> {
     let mut findings = vec![Findings::default(); a.len()];
-    engine.kernels().solve_stack(a, b, x, &mut findings);
+    let is_doubtful = |found: &&Findings| !is_clearly_solved::<T>(a.shape().0, **found);
+    engine.kernels().solve_stack(a, b, RowScaling::None, x, &mut findings);
+    let equilibrated = 32 * findings.iter().filter(is_doubtful).count() > a.len();
+    if equilibrated {
+        engine.kernels().solve_stack(a, b, RowScaling::Even, x, &mut findings);
+    }
     let (mut doubtful, mut backward_error, mut condition) = (Vec::new(), 0f64, 1f64);
     for (index, &found) in findings.iter().enumerate() {
         if is_clearly_solved::<T>(a.shape().0, found) {
@@ -205,7 +210,7 @@ fn solve_in_lanes<T: Element>(
     tally.add(Report {
         backward_error,
         rcond: Some(condition.recip()),
-        equilibrated: true,
+        equilibrated,
         ..Report::of_nothing::<T>(engine)
     });
     doubtful

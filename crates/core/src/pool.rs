@@ -86,11 +86,21 @@ impl Job<'_> {
     }
 }
 
+/// How many of `wanted` new threads a limit on address space allows. One that started without room would abort the
+/// process at its first allocation.
+fn room_for_threads(wanted: usize) -> usize {
+    /// A stack and an allocator's arena, which glibc reserves at twice its size.
+    const THREAD_BYTES: usize = 136 << 20;
+    (0..wanted).map_while(|_| memmap2::MmapMut::map_anon(THREAD_BYTES).ok()).collect::<Vec<_>>().len()
+}
+
 /// Calls `work(0)` here, and `work(1)` to `work(members − 1)` on the helpers that arrive before it returns.
 pub(crate) fn run(members: usize, work: &(dyn Fn(usize) + Sync)) {
     let pool = Pool::of_this_process();
     let Ok(mut helpers) = pool.helpers.try_lock() else { return work(0) };
-    for member in helpers.len() + 1..members {
+    for member in
+        (helpers.len() + 1..members).take(room_for_threads(members.saturating_sub(helpers.len() + 1)))
+    {
         match thread::Builder::new().name(format!("backsolve-{member}")).spawn(move || pool.serve(member)) {
             Ok(helper) => helpers.push(helper.thread().clone()),
             Err(_) => break,

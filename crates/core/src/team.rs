@@ -64,6 +64,13 @@ impl Team {
         self.share(slots.len(), &|index| work(take(&slots[index])));
     }
 
+    /// Like [`Self::for_each`], for items that grow in cost. They start from the last, so that threads finish together.
+    pub fn for_each_growing<I: Send>(self, items: impl IntoIterator<Item = I>, work: impl Fn(I) + Sync) {
+        let items: Vec<_> = items.into_iter().collect();
+        let (team, items) = (self.at_most(items.len()), Mutex::new(items));
+        team.run(&|_| std::iter::from_fn(|| items.lock().ok()?.pop()).for_each(&work));
+    }
+
     /// Like [`Self::for_each`], with the results in the order of the items.
     pub fn map<I: Send, R: Send>(
         self,

@@ -19,7 +19,7 @@ mod survey;
 pub mod svd;
 mod triangular;
 
-pub use backsolve_kernels::{Diagonal, Element, Findings, Isa, Kernels, Part, Pivoting, Scales};
+pub use backsolve_kernels::{Diagonal, Element, Findings, Isa, Kernels, Part, Pivoting, RowScaling, Scales};
 pub use cholesky::Cholesky;
 pub use engine::{Engine, Halt, Watch};
 pub use factors::{Factors, LogDeterminant};

@@ -29,7 +29,8 @@ impl Wide {
         Wide { value: shifted.fold(0.0, f64::larger), exponent }
     }
 
-    fn in_units_of(self, exponent: i32) -> f64 {
+    /// The number divided by 2^`exponent`.
+    pub fn in_units_of(self, exponent: i32) -> f64 {
         self.value.times_power_of_two(self.exponent - exponent)
     }
 }
@@ -68,6 +69,14 @@ pub struct Yardstick<'a> {
 }
 
 impl Yardstick<'_> {
+    /// ‖d‖∞ / ‖x‖∞ in the scaled unknowns or in the caller's, whichever is larger.
+    pub fn relative_size<T: Scalar>(&self, d: &[T], x: &[T]) -> f64 {
+        let scaled = (vector::norm_max(d) / vector::norm_max(x)).as_f64();
+        let Some(Unscaled { cols, .. }) = self.unscaled.filter(|_| scaled.is_finite()) else { return scaled };
+        let [d, x] = [d, x].map(|v| Wide::norm_max(v, cols.iter().copied()));
+        scaled.max(d.in_units_of(x.exponent) / x.value)
+    }
+
     /// ‖r‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) of the scaled system or of the caller's, whichever is larger. In the
     /// caller's, each row is held to its own size, so that a small one cannot hide.
     /// It is NaN unless everything is finite.

@@ -17,6 +17,8 @@ pub struct Budget {
     pub patience: usize,
     /// A larger backward error before any correction shows that the factors are useless.
     pub first_error: f64,
+    /// By how much factors in the working precision would have made the first answer's error smaller.
+    pub gain: f64,
 }
 
 /// How good one column of X is. Both are NaN if it is not finite.
@@ -30,7 +32,7 @@ pub struct Measure {
 
 impl Measure {
     /// Measures x, whose residual is r.
-    pub fn new<T: Scalar>(system: &dyn System<T>, r: &[T], x: &[T], b: &[T]) -> Self {
+    fn new<T: Scalar>(system: &dyn System<T>, r: &[T], x: &[T], b: &[T]) -> Self {
         let residual = vector::norm_max(r).as_f64() / vector::norm_max(b).as_f64().max(f64::MIN_POSITIVE);
         Measure { backward_error: system.yardstick().backward_error(r, x, b), residual }
     }
@@ -55,8 +57,27 @@ pub struct Refined<T> {
     pub used_gmres: bool,
 }
 
-/// Solves AX = B, and corrects each column until its backward error is at most u or stops halving, or
-/// `enough(column, measure)` says so.
+/// The forward error of one column, as its corrections show it. A small backward error alone can leave it
+/// far above LAPACK's, where one heavy row inflates ‖A‖.
+#[derive(Clone, Copy)]
+struct Drift {
+    /// The relative size of the last correction. The first answer counts as one.
+    correction: f64,
+    /// The error that factors in the working precision would have left.
+    goal: Option<f64>,
+    is_settled: bool,
+}
+
+impl Drift {
+    fn after<T: Scalar>(self, correction: f64, gain: f64) -> Self {
+        let (goal, rate) =
+            (self.goal.unwrap_or(T::ROUNDOFF.max(correction * gain)), correction / self.correction);
+        Drift { correction, goal: Some(goal), is_settled: !(rate <= 0.5 && correction * rate > 2.0 * goal) }
+    }
+}
+
+/// Solves AX = B, and corrects each column until `enough(column, measure)`, or until its backward error is at most u
+/// or stops halving and its corrections show that it is as accurate as working-precision factors would make it.
 pub fn refine<T: Scalar>(
     system: &dyn System<T>,
     b: MatRef<'_, T>,
@@ -68,10 +89,13 @@ pub fn refine<T: Scalar>(
     system.solve(x.view_mut());
     let (mut r, first) = residuals(system, b, &all, &x)?;
 
-    let is_open = |col, measure: &Measure| measure.backward_error > T::ROUNDOFF && !enough(col, measure);
     let usable = first.iter().all(|measure| measure.backward_error <= budget.first_error);
-    let mut open: Vec<_> = all.into_iter().filter(|&col| usable && is_open(col, &first[col])).collect();
+    let mut open: Vec<_> = all
+        .into_iter()
+        .filter(|&col| usable && first[col].backward_error > 0.0 && !enough(col, &first[col]))
+        .collect();
     let (mut last, mut steps) = (first.clone(), 0);
+    let mut drifts = vec![Drift { correction: 1.0, goal: None, is_settled: false }; b.cols()];
     // A residual as large as b already shows that plain corrections will not contract.
     let mut used_gmres = budget.patience > 0 && open.iter().any(|&col| first[col].residual > 0.5);
 
@@ -79,8 +103,10 @@ pub fn refine<T: Scalar>(
         // X + M R, or X + GMRES(R)
         let mut trial = gather(r.view(), &open)?;
         if used_gmres {
-            let goals: Vec<_> =
-                open.iter().map(|&col| 0.25 * T::ROUNDOFF / last[col].backward_error).collect();
+            let goal = |&col: &usize| {
+                (0.25 * T::ROUNDOFF).min(first[col].backward_error * budget.gain) / last[col].backward_error
+            };
+            let goals: Vec<_> = open.iter().map(goal).collect();
             let progress = gmres::solve(system, &mut trial, &goals, budget.steps - steps, budget.patience)?;
             steps += progress.steps;
             if !progress.converged {
@@ -91,6 +117,9 @@ pub fn refine<T: Scalar>(
             steps += 1;
         }
         for (slot, &col) in open.iter().enumerate() {
+            drifts[col] = drifts[col]
+                .after::<T>(system.yardstick().relative_size(trial.col(slot), x.col(col)), budget.gain);
+            drifts[col].is_settled |= used_gmres;
             vector::add_scaled(trial.col_mut(slot), T::ONE, x.col(col));
         }
 
@@ -98,14 +127,19 @@ pub fn refine<T: Scalar>(
         let may_escalate = budget.patience > 0 && !used_gmres;
         for (slot, (col, measure)) in std::mem::take(&mut open).into_iter().zip(measures).enumerate() {
             let rate = measure.backward_error / last[col].backward_error;
-            if rate < 1.0 {
+            // Under u, the rounding of x hides any gain from the residual. A correction as large as x is none.
+            let is_better =
+                rate < 1.0 || (measure.backward_error <= T::ROUNDOFF && drifts[col].correction <= 0.5);
+            if is_better {
                 x.col_mut(col).copy_from_slice(trial.col(slot));
                 r.col_mut(col).copy_from_slice(trial_r.col(slot));
                 last[col] = measure;
             }
             let on_course = rate <= 0.5 && last[col].backward_error * rate.powf(SLOW) <= T::ROUNDOFF;
             let escalate = may_escalate && !on_course && !last[col].has_converged::<T>();
-            if is_open(col, &last[col]) && (rate <= 0.5 || escalate) {
+            let is_falling = rate <= 0.5 && last[col].backward_error > T::ROUNDOFF;
+            if (escalate || is_falling || (is_better && !drifts[col].is_settled)) && !enough(col, &last[col])
+            {
                 open.push(col);
                 used_gmres |= escalate;
             }

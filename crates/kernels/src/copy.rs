@@ -43,9 +43,17 @@ impl<T: Scalar> Kernels<T> {
     pub fn swap_rows(&self, mut a: MatMut<'_, T>, pairs: impl Iterator<Item = (usize, usize)> + Clone) {
         let pairs = pairs.filter(|(i, j)| i != j);
         if a.cols() < self.width || !a.has_contiguous_rows() {
-            for col in 0..a.cols() {
-                for (i, j) in pairs.clone() {
-                    (a[(i, col)], a[(j, col)]) = (a[(j, col)], a[(i, col)]);
+            let (start, strides) = (a.as_mut_ptr(), (a.row_stride(), a.col_stride()));
+            // A few columns at a time stay in the cache through all the exchanges.
+            let group = if a.rows() <= 256 { 256 } else { 16 };
+            for (first, (i, j)) in
+                (0..a.cols()).step_by(group).flat_map(|first| std::iter::repeat(first).zip(pairs.clone()))
+            {
+                assert!(i.max(j) < a.rows());
+                for col in first as isize..a.cols().min(first + group) as isize {
+                    let at = |row: usize| start.wrapping_offset(row as isize * strides.0 + col * strides.1);
+                    // SAFETY: both rows were just checked, and the view is exclusive.
+                    unsafe { std::ptr::swap(at(i), at(j)) };
                 }
             }
             return;

@@ -22,7 +22,7 @@ mod vector;
 pub use isa::{Isa, level2_cache_bytes};
 pub use lu_panel::Pivoting;
 pub use packed::Packed;
-pub use stack::Findings;
+pub use stack::{Findings, RowScaling};
 pub use substitute::Diagonal;
 pub use survey::{Magnitudes, Scales};
 pub use table::{Element, Kernels};

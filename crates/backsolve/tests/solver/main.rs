@@ -1,5 +1,6 @@
 //! The promises of the public interface, checked with residuals computed here in double-double.
 
+mod accuracy;
 mod faults;
 #[cfg(all(feature = "ndarray", feature = "nalgebra", feature = "faer"))]
 mod foreign;

@@ -2,11 +2,11 @@
 //!
 //! Each step waits for the division of the one before, which leaves the core idle enough to carry the
 //! right-hand sides and a condition estimate along for free. The estimate is LINPACK's: ‖A⁻ᴴp‖∞, where each entry of
-//! p gets the sign that makes U⁻ᴴp grow. Rows are scaled as they are read, and no other vector of length n is made.
+//! p gets the sign that makes U⁻ᴴp grow. No other vector of length n is made.
 
 use super::BandRef;
 use super::view::Run;
-use crate::{Engine, Findings, Halt};
+use crate::{Engine, Findings, Halt, RowScaling};
 use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
 use backsolve_kernels::Element;
 use num_traits::Float;
@@ -22,7 +22,7 @@ const COLUMNS: usize = 4;
 /// Solves AX = B by LU with partial pivoting, and measures the answer. B must have a column.
 pub fn solve_narrow<T: Element>(
     engine: Engine<'_>,
-    a: BandRef<'_, T>,
+    (a, scaling): (BandRef<'_, T>, RowScaling),
     b: MatRef<'_, T>,
     mut x: MatMut<'_, T>,
 ) -> Result<Findings, Halt> {
@@ -40,7 +40,7 @@ pub fn solve_narrow<T: Element>(
             (_, 1) => sweeps::<T, 8, 17, 1>,
             _ => sweeps::<T, 8, 17, COLUMNS>,
         };
-        condition = sweeps(engine, a, b, x)?;
+        condition = sweeps(engine, (a, scaling), b, x)?;
     }
     Ok(Findings { backward_error: backward_error(engine, a, half, b, x.view()), condition })
 }
@@ -48,6 +48,7 @@ pub fn solve_narrow<T: Element>(
 /// Some scaled rows of A and B, by diagonals and by columns, with zeros outside the band and the matrix.
 struct Stripe<T: Scalar> {
     half: usize,
+    scaling: RowScaling,
     lines: Buffer<T>,
     row_sums: [T::Real; STRIPE],
     /// The largest column sum that was seen within one stripe.
@@ -55,10 +56,10 @@ struct Stripe<T: Scalar> {
 }
 
 impl<T: Element> Stripe<T> {
-    fn new(half: usize, cols: usize) -> Self {
+    fn new(half: usize, scaling: RowScaling, cols: usize) -> Self {
         let mut lines = Buffer::scratch((2 * half + 1 + cols) * STRIPE);
         lines.fill(T::ZERO);
-        Stripe { half, lines, row_sums: [T::Real::ZERO; STRIPE], norm: T::Real::ZERO }
+        Stripe { half, scaling, lines, row_sums: [T::Real::ZERO; STRIPE], norm: T::Real::ZERO }
     }
 
     /// The diagonals from the lowest up, and the columns of B.
@@ -82,14 +83,17 @@ impl<T: Element> Stripe<T> {
             #[inline(always)]
             || {
                 let (mut scales, mut col_sums) =
-                    ([T::Real::ZERO; STRIPE], [T::Real::ZERO; STRIPE + 2 * NARROW]);
-                for Run { row, entries, .. } in a.runs(rows.clone()) {
-                    scales[row - top..]
-                        .iter_mut()
-                        .zip(entries)
-                        .for_each(|(max, entry)| *max = max.larger(entry.abs1()));
+                    ([T::Real::ONE; STRIPE], [T::Real::ZERO; STRIPE + 2 * NARROW]);
+                if self.scaling == RowScaling::Even {
+                    scales.fill(T::Real::ZERO);
+                    for Run { row, entries, .. } in a.runs(rows.clone()) {
+                        scales[row - top..]
+                            .iter_mut()
+                            .zip(entries)
+                            .for_each(|(max, entry)| *max = max.larger(entry.abs1()));
+                    }
+                    scales.iter_mut().for_each(|max| *max = max.inverse_binade());
                 }
-                scales.iter_mut().for_each(|max| *max = max.inverse_binade());
                 self.row_sums = [T::Real::ZERO; STRIPE];
                 for Run { row, col, entries } in a.runs(rows.clone()) {
                     let (diagonal, at, len) = (col + half - row, row - top, entries.len());
@@ -99,9 +103,8 @@ impl<T: Element> Stripe<T> {
                         (&mut self.row_sums[at..][..len], &mut col_sums[at + diagonal..][..len]);
                     for k in 0..len {
                         to[k] = a.entry(entries[k]).times(scales[k]);
-                        let size = to[k].modulus_squared();
-                        let size = if T::COMPLEX { size.sqrt() } else { to[k].abs1() };
-                        (row_sums[k], col_sums[k]) = (row_sums[k] + size, col_sums[k] + size);
+                        let size = if T::COMPLEX { to[k].modulus_squared().sqrt() } else { to[k].abs1() };
+                        (row_sums[k], col_sums[k]) = (row_sums[k] + size, col_sums[k] + to[k].abs1());
                     }
                 }
                 for column in right_sides.chunks_exact_mut(STRIPE) {
@@ -118,7 +121,7 @@ impl<T: Element> Stripe<T> {
 /// Step t takes in row t and finishes row t − K; K rows of the identity go first.
 fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>(
     engine: Engine<'_>,
-    a: BandRef<'_, T>,
+    (a, scaling): (BandRef<'_, T>, RowScaling),
     b: MatRef<'_, T>,
     mut x: MatMut<'_, T>,
 ) -> Result<f64, Halt> {
@@ -126,7 +129,7 @@ fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>(
     let (steps, record_len, cols) = (a.order() + K, W + K, if C == 1 { 1 } else { b.cols() });
     let (mut records, mut exchanges) =
         (Buffer::<T>::new(steps.saturating_mul(record_len))?, vec![0u8; steps]);
-    let mut stripe = Stripe::new(K, C);
+    let mut stripe = Stripe::new(K, scaling, C);
 
     let mut rows: [[T; W]; K] = from_fn(|r| from_fn(|c| if r == c { T::ONE } else { T::ZERO }));
     let (mut sides, mut pending) = ([[T::ZERO; C]; K], [T::ZERO; W]);
@@ -189,11 +192,11 @@ fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>(
             (z[r], newest) =
                 std::hint::select_unpredictable(exchanged >> r & 1 == 1, (newest, z[r]), (z[r], newest));
         }
-        inverse_norm = inverse_norm.larger(z[K - 1].modulus_squared());
+        inverse_norm = inverse_norm.larger(z[K - 1].abs1());
         z = from_fn(|r| if r == 0 { newest } else { z[r - 1] });
     }
     // A NaN, once there, stays in the last entries.
-    let inverse_norm = vector::norm_max(&z).larger(inverse_norm.sqrt());
+    let inverse_norm = vector::norm_max(&z).larger(inverse_norm);
     Ok((stripe.norm * inverse_norm).as_f64())
 }
 
@@ -209,7 +212,8 @@ fn backward_error<T: Element>(
     let engine = engine.for_pass::<T>(n * (2 * half + 3) * cols);
     let height = engine.share(n, 256 * STRIPE, STRIPE).next_multiple_of(STRIPE);
     let parts = engine.team.map((0..n).step_by(height), |first| {
-        let (mut stripe, mut sizes) = (Stripe::new(half, cols), vec![[T::Real::ZERO; 2]; cols]);
+        let (mut stripe, mut sizes) =
+            (Stripe::new(half, RowScaling::Even, cols), vec![[T::Real::ZERO; 2]; cols]);
         for top in (first..n.min(first + height)).step_by(STRIPE) {
             stripe.load(engine, a, b, top);
             let ((diagonals, right_sides), len) = (stripe.parts(), STRIPE.min(n - top));
@@ -237,7 +241,7 @@ fn backward_error<T: Element>(
         sizes
     });
 
-    let range = T::Real::power_of_two(T::Real::MAX_EXPONENT / 4);
+    let range = Findings::safe_range::<T>();
     let of_column =
         |col: usize| match parts.iter().map(|sizes| sizes[col]).fold([T::Real::ZERO; 2], larger_of) {
             [residual, x_norm] if x_norm < range && x_norm * range > T::Real::ONE => {

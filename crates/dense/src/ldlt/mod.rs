@@ -97,8 +97,27 @@ impl<T: Element> Ldlt<T> {
         let (mut square, below) = right.split_rows(order);
         pairs.clone().for_each(|(i, j)| exchange(square.view_mut(), i, j));
         let engine = engine.for_pass::<T>(4 * order * (done + below.rows()));
-        let stripes = left.block(..order, ..).col_blocks(512).chain(below.t().col_blocks(128));
-        engine.team.for_each(stripes, |(_, stripe)| engine.kernels().swap_rows(stripe, pairs.clone()));
+        let mut sources: Vec<usize> = (0..order).collect();
+        pairs.clone().for_each(|(i, j)| sources.swap(i, j));
+        let on_left = left.block(..order, ..).col_blocks(512).map(|(_, stripe)| (true, stripe));
+        engine.team.for_each(
+            on_left.chain(below.row_blocks(128).map(|(_, stripe)| (false, stripe))),
+            |(is_left, mut stripe)| {
+                if is_left {
+                    return engine.kernels().swap_rows(stripe, pairs.clone());
+                }
+                // A power of two spares the bounds check.
+                let mut before = [T::ZERO; (WIDEST_PANEL + SPARE).next_power_of_two()];
+                for i in 0..stripe.rows() {
+                    before[..order].copy_from_slice(stripe.row_mut(i));
+                    stripe
+                        .row_mut(i)
+                        .iter_mut()
+                        .zip(&sources)
+                        .for_each(|(entry, &source)| *entry = before[source % before.len()]);
+                }
+            },
+        );
         self.exchanges.extend(pairs.map(|(i, j)| (done + i, done + j)));
     }
 
@@ -226,10 +245,7 @@ fn update<T: Element>(
 ) {
     let engine = engine.for_work::<T>(y.rows() * y.cols() * y.cols() / 2);
     let height = engine.block((y.cols() / (4 * engine.team.size())).next_multiple_of(48).clamp(96, 384));
-    let mut blocks: Vec<_> = a21.row_blocks(height).zip(a22.row_blocks(height)).collect();
-    // The longest first, so that threads finish together.
-    blocks.reverse();
-    engine.team.for_each(blocks, |((top, mut l), (_, a))| {
+    engine.team.for_each_growing(a21.row_blocks(height).zip(a22.row_blocks(height)), |((top, mut l), (_, a))| {
         let rows = top..top + l.rows();
         with_divided(engine, (pivots, y.block(.., rows.clone())), |divided| {
             engine.kernels().copy(l.view_mut(), divided.adjoint())

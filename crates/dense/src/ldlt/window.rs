@@ -81,7 +81,6 @@ pub(super) fn factor<T: Element>(
     wanted: usize,
     leading: usize,
 ) -> (Vec<Pivot<T>>, Vec<usize>) {
-    let order = a.rows();
     let (mut pivots, mut exchanges) = (Vec::with_capacity(wanted), Vec::with_capacity(wanted + 1));
     engine.isa.vectorize(
         #[inline(always)]
@@ -107,7 +106,7 @@ pub(super) fn factor<T: Element>(
                 for (to, from) in (k..).zip(std::iter::once(first).chain(second)) {
                     exchanges.push(from);
                     engine.kernels().swap_rows(a.view_mut().block(.., k..), [(to, from)].into_iter());
-                    (0..order).for_each(|i| a.row_mut(i).swap(to, from));
+                    engine.kernels().swap_rows(a.view_mut().t(), [(to, from)].into_iter());
                 }
                 let pivot = match second {
                     None => Pivot::Single(T::Real::ONE / a[(k, k)].re()),

@@ -2,7 +2,7 @@ use crate::factorizations::{check_factors, random_matrix, stored};
 use crate::{Framed, assert_close, config, on_all, product, settings, widen};
 use backsolve_core::{Layout, Mat, Random, Scalar, c64};
 use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, solve_narrow};
-use backsolve_dense::{Element, Engine, Ldlt, Lu, Pivoting, Profile};
+use backsolve_dense::{Element, Engine, Ldlt, Lu, Pivoting, Profile, RowScaling};
 use proptest::prelude::*;
 
 /// Hermitian matrices whose good pivots lie near the diagonal, far from it, or in the last rows.
@@ -78,8 +78,13 @@ fn check_narrow<T: Element>(engine: Engine<'_>, random: &mut Random, [n, lower, 
     let a = band::<T>(random, n, lower, upper);
     let diagonals = compact::<T>(&a, lower, upper);
     let (b, mut x) = (Framed::<T>::new(random, n, cols, 0), Framed::<T>::new(random, n, cols, 1));
-    let findings =
-        solve_narrow(engine, BandRef::new(diagonals.view(), upper), b.view(), x.view_mut()).unwrap();
+    let findings = solve_narrow(
+        engine,
+        (BandRef::new(diagonals.view(), upper), [RowScaling::None, RowScaling::Even][n % 2]),
+        b.view(),
+        x.view_mut(),
+    )
+    .unwrap();
     let back = product(a.view(), widen(x.view()).view());
     assert_close(engine, back.view(), widen(b.view()).view(), 16.0 * T::ROUNDOFF / f64::ROUNDOFF);
     assert!(

@@ -9,14 +9,24 @@ use crate::vector::Vector;
 use backsolve_core::{Buffer, Real, Scalar, StackRef};
 use numbers::{Numbers, Sheet};
 
-pub(crate) type Kernel<T> = unsafe fn(StackRef<'_, T>, StackRef<'_, T>, &mut [T], &mut [Findings], &mut [T]);
+pub(crate) type Kernel<T> =
+    unsafe fn(StackRef<'_, T>, StackRef<'_, T>, RowScaling, &mut [T], &mut [Findings], &mut [T]);
+
+/// Whether a fused solve scales the rows, which changes the pivots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowScaling {
+    /// No: the pivots are LAPACK's, and so is the accuracy.
+    None,
+    /// By powers of two, to about the same size.
+    Even,
+}
 
 /// What a fused solve found out about its answer. Both are NaN or infinite if anything left the safe range.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Findings {
     /// The largest of |rᵢ| / (‖aᵢ‖₁‖x‖∞ + |bᵢ|), or more. It bounds the normwise error under any row scaling.
     pub backward_error: f64,
-    /// An estimate, from below, of the 1-norm condition after scaling the rows.
+    /// An estimate, from below, of the 1-norm condition after any scaling of the rows.
     pub condition: f64,
 }
 
@@ -29,6 +39,7 @@ impl<T: Scalar> Kernels<T> {
         &self,
         a: StackRef<'_, T>,
         b: StackRef<'_, T>,
+        scaling: RowScaling,
         x: &mut [T],
         findings: &mut [Findings],
     ) {
@@ -37,7 +48,7 @@ impl<T: Scalar> Kernels<T> {
         assert!(a.len() == b.len() && findings.len() == a.len() && x.len() == a.len() * n * cols);
         let mut scratch = Buffer::scratch(n * (2 * n + 3 * cols + 2) * self.width * parts::<T>());
         // SAFETY: the table's instruction set is available, and the sizes were just checked.
-        unsafe { (self.stack)(a, b, x, findings, &mut scratch) }
+        unsafe { (self.stack)(a, b, scaling, x, findings, &mut scratch) }
     }
 }
 
@@ -58,6 +69,7 @@ struct Group<T, V> {
 pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
     a: StackRef<'_, T>,
     b: StackRef<'_, T>,
+    scaling: RowScaling,
     x: &mut [T],
     findings: &mut [Findings],
     scratch: &mut [T],
@@ -78,7 +90,7 @@ pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
                     x: Sheet::carve(free, n, cols),
                     notes: Sheet::carve(free, n, 2),
                 };
-                let (norm, underflows) = group.scale_rows();
+                let (norm, underflows) = group.prepare(scaling);
                 group.eliminate();
                 group.substitute();
                 group.x.scatter(x, n * cols);
@@ -95,41 +107,54 @@ pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
     )
 }
 
+/// Zero where products and squares of numbers of this size are safe, and infinity elsewhere.
+#[inline(always)]
+unsafe fn unless_moderate<T: Scalar, V: Vector<Real = T::Real>>(size: V) -> V {
+    let (range, infinity) = (V::splat(Findings::safe_range::<T>()), constant(f64::INFINITY));
+    size.if_greater(range, infinity, size.mul(range).if_greater(constant(1.0), V::zero(), infinity))
+}
+
 #[inline(always)]
 unsafe fn constant<V: Vector>(value: f64) -> V {
     V::splat(V::Real::nearest(value))
 }
 
 impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
-    /// Returns the 1-norm of the scaled A, and infinity where an entry of B vanished on the way.
+    /// Returns the 1-norm of the scaled A, and infinity where a row is out of the safe range or an entry of B vanished.
     #[inline(always)]
-    unsafe fn scale_rows(&self) -> (V, V) {
+    unsafe fn prepare(&self, scaling: RowScaling) -> (V, V) {
         let (&Group { n, cols, a, b, work, notes, .. }, zero) = (self, V::zero());
         let mut underflows = zero;
         for j in 0..n {
             notes.set(j, 1, Numbers::zero());
         }
         for i in 0..n {
-            let mut max = zero;
-            for j in 0..n {
-                max = max.max(a.get(i, j).abs1());
+            if scaling == RowScaling::Even {
+                let mut max = zero;
+                for j in 0..n {
+                    max = max.max(a.get(i, j).abs1());
+                }
+                let scale = V::load(max.to_array().map(Real::inverse_binade).as_ptr());
+                for j in 0..n {
+                    a.set(i, j, a.get(i, j).scaled(scale));
+                }
+                for col in 0..cols {
+                    let lost = b.get(i, col).abs1().if_greater(zero, constant(f64::INFINITY), zero);
+                    b.set(i, col, b.get(i, col).scaled(scale));
+                    underflows = underflows.add(b.get(i, col).abs1().if_greater(zero, zero, lost));
+                }
             }
-            let scale = V::load(max.to_array().map(Real::inverse_binade).as_ptr());
             let mut sum = zero;
             for j in 0..n {
-                let entry = a.get(i, j).scaled(scale);
-                a.set(i, j, entry);
+                let entry = a.get(i, j);
                 work.set(i, j, entry);
                 sum = sum.add(entry.modulus());
                 notes.set(j, 1, Numbers::new(notes.get(j, 1).re.add(entry.modulus()), zero));
             }
             notes.set(i, 0, Numbers::new(sum, zero));
+            underflows = underflows.add(unless_moderate::<T, V>(sum));
             for col in 0..cols {
-                let (before, entry) = (b.get(i, col), b.get(i, col).scaled(scale));
-                b.set(i, col, entry);
-                work.set(i, n + col, entry);
-                let lost = before.abs1().if_greater(zero, constant(f64::INFINITY), zero);
-                underflows = underflows.add(entry.abs1().if_greater(zero, zero, lost));
+                work.set(i, n + col, b.get(i, col));
             }
         }
         let mut norm = zero;
@@ -230,8 +255,6 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
     #[inline(always)]
     unsafe fn backward_errors(&self) -> V {
         let (&Group { n, cols, a, b, x, notes, .. }, zero) = (self, V::zero());
-        let (range, infinity) =
-            (V::splat(T::Real::power_of_two(T::Real::MAX_EXPONENT / 4)), constant::<V>(f64::INFINITY));
         // `max` drops NaN, so a sum of zeros carries it.
         let (mut worst, mut poison) = (zero, zero);
         for col in 0..cols {
@@ -240,11 +263,7 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
                 (x_norm, b_size) = (x_norm.max(x.get(i, col).modulus()), b_size.max(b.get(i, col).abs1()));
             }
             x_norm = b_size.if_greater(zero, x_norm, constant(1.0));
-            poison = x_norm.if_greater(
-                range,
-                infinity,
-                x_norm.mul(range).if_greater(constant(1.0), poison, infinity),
-            );
+            poison = poison.add(unless_moderate::<T, V>(x_norm));
             for i in 0..n {
                 let mut residual = b.get(i, col);
                 for j in 0..n {
@@ -286,6 +305,14 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
 }
 
 impl Findings {
+    /// Rows of A and columns of X within this factor of one leave residuals, and their squares if complex, in range.
+    #[inline(always)]
+    pub fn safe_range<T: Scalar>() -> T::Real {
+        let room =
+            T::Real::MAX_EXPONENT / if T::COMPLEX { 2 } else { 1 } + T::Real::nearest(T::ROUNDOFF).exponent();
+        T::Real::power_of_two(room / 2 - 2)
+    }
+
     /// The size of each part of entry `i` of the estimator's vector. It is irregular, so that no pattern in a
     /// matrix cancels it, and keeps the modulus at most one.
     #[inline(always)]
