@@ -12,7 +12,6 @@ use crate::{
     Structure,
 };
 use backsolve_core::MatMut;
-use backsolve_dense::band::NARROW;
 use backsolve_dense::{Engine, Factors, Halt};
 use backsolve_iterate::backward_error_limit;
 
@@ -97,7 +96,7 @@ impl Rung {
             (method @ (Method::Ldlt | Method::Qr), _) => method,
             (_, Plan::Triangle { .. }) => Method::Triangular,
             (_, Plan::Band { lower: 0, upper: 0 }) => Method::Diagonal,
-            (_, &Plan::Band { lower, .. }) if lower > NARROW && is_definite() => Method::Cholesky,
+            (_, &Plan::Band { lower, .. }) if lower > 1 && is_definite() => Method::Cholesky,
             (_, Plan::Band { .. }) => Method::Lu,
             _ if is_definite() => Method::Cholesky,
             _ if is_hermitian => for_indefinite(a, cols),

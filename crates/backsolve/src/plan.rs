@@ -1,7 +1,6 @@
 //! From where a matrix's zeros lie to the way in which it is solved.
 
 use crate::{Element, Error, MatRef, Method};
-use backsolve_dense::band::NARROW;
 use backsolve_dense::{Engine, Profile};
 use std::ops::Range;
 
@@ -48,8 +47,7 @@ impl Plan {
             return if 16 * (lower + upper) <= n { band } else { Plan::Triangle { is_lower: lower > 0 } };
         }
         // A band runs on smaller blocks than a full matrix, and in full precision.
-        let per_row =
-            if lower.max(upper) <= NARROW { 2e3 } else { 8e3 + 5.0 * (lower * (lower + upper)) as f64 };
+        let per_row = 2e3 + 100.0 * (lower + upper) as f64 + 5.0 * (lower * (lower + upper)) as f64;
         let band_cost = if 2 * (lower + upper) <= n { n as f64 * per_row } else { f64::INFINITY };
         let block_cost = |len: usize| BLOCK_OVERHEAD + (len as f64 / 3.0 + 100.0) * (len as f64).powi(2);
         let blocks_cost: f64 = blocks.iter().map(|block| block_cost(block.len())).sum();

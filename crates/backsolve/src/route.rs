@@ -8,7 +8,7 @@ use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::Plan;
 use crate::{Element, Error, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
 use backsolve_core::MatMut;
-use backsolve_dense::band::{BandRef, NARROW, solve_narrow};
+use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
 use backsolve_dense::{Engine, RowScaling};
 
 /// One diagonal block, or all, of a matrix whose factors are kept.
@@ -50,7 +50,9 @@ impl Route<'_> {
             },
             &Plan::Band { lower, upper } => {
                 let band = OwnedMatrix::band(self.engine, a.rows(), (lower, upper), |i, j| a.at(i, j))?;
-                if let (false, Matrix::Band(band)) = (self.keeps_factors, band.view()) {
+                let is_definite =
+                    || lower > 1 && band.view().has_positive_diagonal() && band.view().may_be_hermitian();
+                if let (false, Matrix::Band(band)) = (self.keeps_factors || is_definite(), band.view()) {
                     return self.solve_band(band, (b, x));
                 }
                 let (report, summit) =
@@ -73,7 +75,7 @@ impl Route<'_> {
         let (lower, upper) = a.widths();
         let wants_lu =
             matches!(self.solver.method, Method::Auto | Method::Lu | Method::BandLu | Method::Tridiagonal);
-        if wants_lu && (1..=NARROW).contains(&lower.max(upper)) && (1..=FEW).contains(&b.cols()) {
+        if wants_lu && is_narrow((lower, upper)) && (1..=FEW).contains(&b.cols()) {
             for scaling in [RowScaling::None, RowScaling::Even] {
                 let findings = solve_narrow(self.engine, (a, scaling), b, x.view_mut())?;
                 if !is_clearly_solved::<T>(a.order(), findings) {

@@ -27,3 +27,4 @@ pub use substitute::Diagonal;
 pub use survey::{Magnitudes, Scales};
 pub use table::{Element, Kernels};
 pub use tile::{Part, TILE_ROWS};
+pub use vector::prefetch_slice;

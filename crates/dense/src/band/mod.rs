@@ -10,5 +10,5 @@ mod view;
 pub use cholesky::BandCholesky;
 pub use diagonal::DiagonalMatrix;
 pub use elimination::BandElimination;
-pub use narrow::{NARROW, solve_narrow};
+pub use narrow::{is_narrow, solve_narrow};
 pub use view::BandRef;

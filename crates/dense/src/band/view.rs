@@ -3,7 +3,7 @@
 use crate::multiply::{exact_sum_offset, power_above};
 use crate::{Engine, LineSizes, Scales, Sizes};
 use backsolve_core::{MatMut, MatRef, Real, Scalar};
-use backsolve_kernels::Element;
+use backsolve_kernels::{Element, prefetch_slice};
 use num_traits::Float;
 use std::ops::Range;
 
@@ -100,11 +100,18 @@ impl<'a, T: Element> BandRef<'a, T> {
                 (rows.start.max(lower.saturating_sub(k)), rows.end.min(n).min((n + lower).saturating_sub(k)));
             let (diagonal, first) =
                 if self.is_adjoint { (k, row) } else { (lower + upper - k, row + k - lower) };
-            (row < end).then(|| Run {
-                row,
-                col: row + k - lower,
-                entries: &self.diagonals.row(diagonal)[first..][..end - row],
-            })
+            let entries = self
+                .diagonals
+                .row(diagonal)
+                .get(first..first + end.checked_sub(row).filter(|&len| len > 0)?)?;
+            // The hardware follows only a few streams.
+            if lower + upper > 8 && entries.len() <= STRIPE {
+                prefetch_slice(
+                    entries,
+                    -2 * if self.is_adjoint { -1 } else { 1 } * self.diagonals.row_stride(),
+                );
+            }
+            Some(Run { row, col: row + k - lower, entries })
         })
     }
 

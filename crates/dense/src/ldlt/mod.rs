@@ -245,15 +245,18 @@ fn update<T: Element>(
 ) {
     let engine = engine.for_work::<T>(y.rows() * y.cols() * y.cols() / 2);
     let height = engine.block((y.cols() / (4 * engine.team.size())).next_multiple_of(48).clamp(96, 384));
-    engine.team.for_each_growing(a21.row_blocks(height).zip(a22.row_blocks(height)), |((top, mut l), (_, a))| {
-        let rows = top..top + l.rows();
-        with_divided(engine, (pivots, y.block(.., rows.clone())), |divided| {
-            engine.kernels().copy(l.view_mut(), divided.adjoint())
-        });
-        let (left, square) = a.block(.., ..rows.end).split_cols(top);
-        subtract_packed(engine, left, l.view(), y.block(.., ..top), Part::Whole);
-        subtract_packed(engine, square, l.view(), y.block(.., rows), Part::Lower);
-    });
+    engine.team.for_each_growing(
+        a21.row_blocks(height).zip(a22.row_blocks(height)),
+        |((top, mut l), (_, a))| {
+            let rows = top..top + l.rows();
+            with_divided(engine, (pivots, y.block(.., rows.clone())), |divided| {
+                engine.kernels().copy(l.view_mut(), divided.adjoint())
+            });
+            let (left, square) = a.block(.., ..rows.end).split_cols(top);
+            subtract_packed(engine, left, l.view(), y.block(.., ..top), Part::Whole);
+            subtract_packed(engine, square, l.view(), y.block(.., rows), Part::Lower);
+        },
+    );
 }
 
 impl<T: Element> Factors<T> for Ldlt<T> {

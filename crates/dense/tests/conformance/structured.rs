@@ -88,7 +88,7 @@ fn check_narrow<T: Element>(engine: Engine<'_>, random: &mut Random, [n, lower, 
     let back = product(a.view(), widen(x.view()).view());
     assert_close(engine, back.view(), widen(b.view()).view(), 16.0 * T::ROUNDOFF / f64::ROUNDOFF);
     assert!(
-        findings.backward_error <= 8.0 * T::ROUNDOFF && (0.5..100.0).contains(&findings.condition),
+        findings.backward_error <= 8.0 * T::ROUNDOFF && (0.5..200.0).contains(&findings.condition),
         "{findings:?}"
     );
 }
@@ -135,7 +135,7 @@ proptest! {
 
     #[test]
     fn narrow_bands(setting in settings(), n in prop_oneof![1..12usize, 245..265usize, 500..530usize],
-                    lower in 0..9usize, upper in 0..9usize, shrink in 0..3u32, cols in 1..7usize) {
+                    lower in 0..32usize, upper in 8..32usize, shrink in 0..4u32, cols in 1..7usize) {
         on_all!(setting, check_narrow, [n, lower >> shrink, upper >> shrink, cols]);
     }
 

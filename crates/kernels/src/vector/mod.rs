@@ -105,6 +105,14 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Asks for the memory that lies `ahead` entries on from `slice`, which need not be valid.
+#[inline(always)]
+pub fn prefetch_slice<T>(slice: &[T], ahead: isize) {
+    for offset in (0..size_of_val(slice)).step_by(64) {
+        prefetch(slice.as_ptr().wrapping_offset(ahead).wrapping_byte_add(offset));
+    }
+}
+
 /// Writes `Vector` methods that are one expression each.
 macro_rules! methods {
     ($($name:ident($($parameters:tt)*) $(-> $result:ty)? = $body:expr;)*) => {

@@ -1,0 +1,132 @@
+//! Tridiagonal and other narrow bands, in one sweep down and one back up.
+//!
+//! Each step waits for the division of the one before, which leaves the core idle enough to carry the
+//! right-hand sides and a condition estimate along for free. The estimate is LINPACK's: ‖A⁻ᴴp‖∞, where each
+//! entry of p gets the sign that makes U⁻ᴴp grow.
+
+mod registers;
+mod ring;
+mod stripe;
+
+use super::BandRef;
+use crate::{Engine, Findings, Halt, RowScaling};
+use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
+use backsolve_kernels::Element;
+use num_traits::Float;
+use std::array::from_fn;
+use stripe::{STRIPE, Stripe};
+
+/// Whether a band is best solved by [`solve_narrow`]. In a wider one, blocks gain more than fusing does.
+pub fn is_narrow((lower, upper): (usize, usize)) -> bool {
+    lower + upper > 0 && lower < ring::MOST_SLOTS && (lower + 8) * (lower + upper) <= 20_000
+}
+
+/// Solves AX = B by LU with partial pivoting, and measures the answer. The band must be narrow.
+pub fn solve_narrow<T: Element>(
+    engine: Engine<'_>,
+    (a, scaling): (BandRef<'_, T>, RowScaling),
+    b: MatRef<'_, T>,
+    mut x: MatMut<'_, T>,
+) -> Result<Findings, Halt> {
+    assert!(is_narrow(a.widths()) && b.shape() == x.shape() && b.rows() == a.order());
+    let half = a.widths().0.max(a.widths().1).next_power_of_two();
+    let (widths, together) = if half <= 4 { ((half, half), 4) } else { (a.widths(), usize::MAX) };
+    let mut condition = 0.0;
+    for ((_, b), (_, x)) in b.col_blocks(together).zip(x.view_mut().col_blocks(together)) {
+        let sweeps = match (half, b.cols()) {
+            (1, 1) => registers::sweeps::<T, 1, 3, 1>,
+            (2, 1) => registers::sweeps::<T, 2, 5, 1>,
+            (4, 1) => registers::sweeps::<T, 4, 9, 1>,
+            (1, _) => registers::sweeps::<T, 1, 3, 4>,
+            (2, _) => registers::sweeps::<T, 2, 5, 4>,
+            (4, _) => registers::sweeps::<T, 4, 9, 4>,
+            _ => ring::sweeps,
+        };
+        let mut stripe = Stripe::new(a, widths, b, scaling);
+        let inverse_norm = sweeps(engine, &mut stripe, x)?;
+        condition = (stripe.norm * inverse_norm).as_f64();
+    }
+    Ok(Findings { backward_error: backward_error(engine, a, b, x.view()), condition })
+}
+
+/// The next entry of the estimator's solution with the unit triangle, whose earlier entries add up to `pending`.
+#[inline(always)]
+fn pushed<T: Scalar>(pending: T, step: usize) -> T {
+    let push = Findings::probe_size::<T>(step);
+    pending + T::from_parts(push.copysign(pending.re()), push.copysign(pending.im()))
+}
+
+/// The largest of |rᵢ| / (‖aᵢ‖₁‖x‖∞), or NaN if a row of A or a column of X is too large or too small to be sure.
+fn backward_error<T: Element>(
+    engine: Engine<'_>,
+    a: BandRef<'_, T>,
+    b: MatRef<'_, T>,
+    x: MatRef<'_, T>,
+) -> f64 {
+    let ((n, cols), (lower, upper)) = (x.shape(), a.widths());
+    let engine = engine.for_pass::<T>(n * (lower + upper + 3) * cols);
+    let height = engine.share(n, 256 * STRIPE, STRIPE).next_multiple_of(STRIPE);
+    let parts = engine.team.map((0..n).step_by(height), |first| {
+        let (mut sizes, mut x_near) =
+            (vec![[T::Real::ZERO; 2]; cols], Buffer::scratch(STRIPE + lower + upper));
+        for top in (first..n.min(first + height)).step_by(STRIPE) {
+            let (rows, near) =
+                (top..n.min(top + STRIPE), top.saturating_sub(lower)..n.min(top + STRIPE + upper));
+            for (col, sizes) in sizes.iter_mut().enumerate() {
+                let (mut r, x_near) = ([T::ZERO; STRIPE], &mut x_near[..near.len()]);
+                engine.kernels().copy(MatMut::column(&mut r[..rows.len()]), b.block(rows.clone(), col..=col));
+                engine.kernels().copy(MatMut::column(x_near), x.block(near.clone(), col..=col));
+                engine.isa.vectorize(
+                    #[inline(always)]
+                    || {
+                        let mut sums = [T::Real::ZERO; STRIPE];
+                        for run in a.runs(rows.clone()) {
+                            let (len, at) = (run.entries.len(), run.row - top);
+                            let (r, sums, x) = (
+                                &mut r[at..][..len],
+                                &mut sums[at..][..len],
+                                &x_near[run.col - near.start..][..len],
+                            );
+                            for k in 0..len {
+                                (r[k], sums[k]) =
+                                    (r[k] - a.entry(run.entries[k]) * x[k], sums[k] + run.entries[k].abs1());
+                            }
+                        }
+                        r.iter_mut().zip(sums).for_each(
+                            #[inline(always)]
+                            |(r, sum)| *r = r.times(weight::<T>(sum)),
+                        );
+                        *sizes =
+                            larger_of(*sizes, [vector::norm_max(&r[..rows.len()]), vector::norm_max(x_near)]);
+                    },
+                );
+            }
+        }
+        sizes
+    });
+
+    let range = Findings::safe_range::<T>();
+    let of_column =
+        |col: usize| match parts.iter().map(|sizes| sizes[col]).fold([T::Real::ZERO; 2], larger_of) {
+            [residual, x_norm] if x_norm < range && x_norm * range > T::Real::ONE => {
+                (residual / x_norm).as_f64()
+            }
+            [residual, _] if residual == T::Real::ZERO && (0..n).all(|i| b.at(i, col) == T::ZERO) => 0.0,
+            _ => f64::NAN,
+        };
+    vector::norm_max(&(0..cols).map(of_column).collect::<Vec<_>>())
+}
+
+/// At least 1/‖aᵢ‖₁, from the row's sum of |re| + |im|; or NaN if products with the row may leave the range.
+#[inline(always)]
+fn weight<T: Scalar>(sum: T::Real) -> T::Real {
+    let (range, excess) =
+        (Findings::safe_range::<T>(), if T::COMPLEX { std::f64::consts::SQRT_2 } else { 1.0 });
+    if sum < range && sum * range > T::Real::ONE { T::Real::nearest(excess) / sum } else { T::Real::nan() }
+}
+
+/// Entry by entry, keeping any NaN.
+#[inline(always)]
+fn larger_of<R: Real>(a: [R; 2], b: [R; 2]) -> [R; 2] {
+    from_fn(|k| if b[k].is_nan() { b[k] } else { a[k].larger(b[k]) })
+}

@@ -1,0 +1,83 @@
+//! A few rows of A and B at a time, staged for a sweep.
+
+use crate::band::BandRef;
+use crate::band::view::Run;
+use crate::{Engine, Halt, RowScaling};
+use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
+use backsolve_kernels::Element;
+
+/// The rows that are staged together. It is not a power of two, so that the lines spread over the cache.
+pub(super) const STRIPE: usize = 240;
+
+pub(super) struct Stripe<'a, T: Scalar> {
+    a: BandRef<'a, T>,
+    b: MatRef<'a, T>,
+    scaling: RowScaling,
+    /// The diagonals that are staged below and above the main one, which may be more than A has.
+    pub widths: (usize, usize),
+    lines: Buffer<T>,
+    col_sums: Buffer<T::Real>,
+    /// The largest column sum seen within one stripe, which stands for ‖A‖₁.
+    pub norm: T::Real,
+}
+
+impl<'a, T: Element> Stripe<'a, T> {
+    pub fn new(a: BandRef<'a, T>, widths: (usize, usize), b: MatRef<'a, T>, scaling: RowScaling) -> Self {
+        let diagonals = widths.0 + widths.1 + 1;
+        let (lines, col_sums) =
+            (Buffer::scratch((diagonals + b.cols()) * STRIPE), Buffer::scratch(STRIPE + diagonals));
+        Stripe { a, b, scaling, widths, lines, col_sums, norm: T::Real::ZERO }
+    }
+
+    /// The rows from `top` on: the diagonals from the lowest up, then the columns of B. Outside the band and the
+    /// matrix they are zero.
+    pub fn load(&mut self, engine: Engine<'_>, top: usize) -> Result<&[[T; STRIPE]], Halt> {
+        let (a, n, (lower, upper)) = (self.a, self.a.order(), self.widths);
+        if top / STRIPE % 64 == 63 {
+            engine.report(top as f64 / (n + lower) as f64)?;
+        }
+        if top == 0 || top + STRIPE + upper > n {
+            self.lines.fill(T::ZERO);
+        }
+        let rows = top.min(n)..n.min(top + STRIPE);
+        let (diagonals, right_sides) = self.lines.split_at_mut((lower + upper + 1) * STRIPE);
+        let target = MatMut::from_rows(right_sides, self.b.cols(), rows.len(), STRIPE).t();
+        engine.kernels().copy(target, self.b.block(rows.clone(), ..));
+        let col_sums = &mut *self.col_sums;
+        engine.isa.vectorize(
+            #[inline(always)]
+            || {
+                let mut scales = [T::Real::ONE; STRIPE];
+                if self.scaling == RowScaling::Even {
+                    scales.fill(T::Real::ZERO);
+                    for Run { row, entries, .. } in a.runs(rows.clone()) {
+                        scales[row - top..]
+                            .iter_mut()
+                            .zip(entries)
+                            .for_each(|(max, entry)| *max = max.larger(entry.abs1()));
+                    }
+                    scales.iter_mut().for_each(|max| *max = max.inverse_binade());
+                    for column in right_sides.chunks_exact_mut(STRIPE) {
+                        column
+                            .iter_mut()
+                            .zip(&scales)
+                            .for_each(|(entry, &scale)| *entry = entry.times(scale));
+                    }
+                }
+                col_sums.fill(T::Real::ZERO);
+                for Run { row, col, entries } in a.runs(rows.clone()) {
+                    let (diagonal, at, len) = (col + lower - row, row - top, entries.len());
+                    let (to, scales) =
+                        (&mut diagonals[diagonal * STRIPE + at..][..len], &scales[at..][..len]);
+                    let sums = &mut col_sums[at + diagonal..][..len];
+                    for k in 0..len {
+                        to[k] = a.entry(entries[k]).times(scales[k]);
+                        sums[k] += to[k].abs1();
+                    }
+                }
+                self.norm = self.norm.larger(vector::norm_max(col_sums));
+            },
+        );
+        Ok(self.lines.as_chunks().0)
+    }
+}
