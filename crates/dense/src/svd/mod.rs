@@ -1,1 +1,63 @@
-//! Singular values.
+//! The singular value decomposition, taken only as far as a pseudoinverse needs it.
+//!
+//! Reflectors give A = UBVᴴ with B bidiagonal. Rotations then split B into blocks whose singular values lie
+//! all above a threshold or all below it. No singular vector is formed.
+
+mod bidiagonal;
+mod reduce;
+mod rotations;
+mod split;
+
+use crate::{Engine, Halt};
+use backsolve_core::{Mat, MatMut};
+use backsolve_kernels::Element;
+use reduce::{Reduction, Unitary};
+use split::Split;
+
+/// The pseudoinverse of a square matrix whose small singular values are taken as zero.
+pub struct TruncatedSvd<T> {
+    u: Unitary<T>,
+    split: Split,
+    v: Unitary<T>,
+    largest: f64,
+}
+
+impl<T: Element> TruncatedSvd<T> {
+    /// Keeps the singular values above `tolerance`·σ₁. The matrix is column-major and finite, and the cube of
+    /// its norm is in range.
+    pub fn new(engine: Engine<'_>, a: Mat<T>, tolerance: f64) -> Result<Self, Halt> {
+        let Reduction { u, b, v } = reduce::to_bidiagonal(engine, a)?;
+        let largest = b.singular_value(0, 0.0);
+        let split = Split::new(engine, b, tolerance * largest, f64::EPSILON / 4.0 * largest)?;
+        Ok(TruncatedSvd { u, split, v, largest })
+    }
+
+    /// How many singular values are kept.
+    pub fn rank(&self) -> usize {
+        self.split.rank()
+    }
+
+    /// σ₁
+    pub fn largest(&self) -> f64 {
+        self.largest
+    }
+
+    /// The smallest singular value that is kept, to three digits.
+    pub fn smallest(&self) -> Option<f64> {
+        self.split.smallest_kept()
+    }
+
+    /// B ← A⁺B
+    pub fn solve(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        self.u.apply_adjoint(engine, b.view_mut());
+        self.split.solve(engine, b.view_mut());
+        self.v.apply(engine, b);
+    }
+
+    /// B ← A⁺ᴴB
+    pub fn solve_adjoint(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
+        self.v.apply_adjoint(engine, b.view_mut());
+        self.split.solve_transposed(engine, b.view_mut());
+        self.u.apply(engine, b);
+    }
+}
