@@ -33,6 +33,7 @@ pub use backsolve_dense::Element;
 pub use error::{Error, Status};
 pub use factorization::{Factorization, Transpose};
 pub use input::AsMatrix;
+pub use lstsq::lstsq;
 pub use options::{Device, Method, Precision};
 pub use report::{Attempt, Report, Setback, Solution};
 pub use solver::Solver;

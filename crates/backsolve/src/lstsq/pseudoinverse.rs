@@ -1,0 +1,125 @@
+//! A⁺, from the QR factors of A or of Aᴴ, whichever is tall.
+
+use super::condition::norms_if_full_rank;
+use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar};
+use backsolve_core::MatMut;
+use backsolve_dense::svd::TruncatedSvd;
+use backsolve_dense::{Diagonal, Engine, Halt, Qr, solve_lower, solve_upper};
+
+pub(super) struct Pseudoinverse<W> {
+    qr: Qr<W>,
+    /// Of R, unless that is solved with as it stands.
+    svd: Option<TruncatedSvd<W>>,
+    is_wide: bool,
+    /// The longer side of A.
+    length: usize,
+    pub rank: usize,
+    /// ‖A‖₂, or an estimate from below.
+    pub norm: f64,
+    /// The smallest singular value that is kept, over the largest.
+    pub rcond: Option<f64>,
+}
+
+impl<W: Element> Pseudoinverse<W> {
+    /// Singular values up to `tolerance`·σ₁ count as zero.
+    pub fn new(
+        engine: Engine<'_>,
+        tall: Mat<W>,
+        is_wide: bool,
+        method: Method,
+        tolerance: f64,
+    ) -> Result<Self, Error> {
+        let (length, order) = (tall.rows(), tall.cols());
+        let qr = Qr::new(engine, tall).map_err(halted)?;
+        let mut r = Mat::padded(order, order, Layout::ColMajor)?;
+        engine.copy(r.view_mut(), qr.r());
+        (0..order).for_each(|j| r.col_mut(j)[j + 1..].fill(W::ZERO));
+
+        if method != Method::Svd
+            && let Some((norm, inverse_norm)) = norms_if_full_rank(engine, r.view(), tolerance)
+        {
+            let rcond = Some((norm * inverse_norm).recip().min(1.0));
+            return Ok(Pseudoinverse { qr, svd: None, is_wide, length, rank: order, norm, rcond });
+        }
+        let svd = TruncatedSvd::new(engine, r, tolerance).map_err(halted)?;
+        let (rank, norm) = (svd.rank(), svd.largest());
+        if method == Method::Qr && rank < order {
+            let reason = format!("it needs the full rank {order}, but the rank is {rank}");
+            return Err(Error::WrongMethod { method, reason });
+        }
+        let rcond = svd.smallest().map(|smallest| (smallest / norm).min(1.0));
+        let svd = (method == Method::Svd || rank < order).then_some(svd);
+        Ok(Pseudoinverse { qr, svd, is_wide, length, rank, norm, rcond })
+    }
+
+    pub fn method(&self) -> Method {
+        if self.svd.is_some() { Method::Svd } else { Method::Qr }
+    }
+
+    /// X ← A⁺B
+    pub fn solve<T: Element>(
+        &self,
+        engine: Engine<'_>,
+        b: MatRef<'_, T>,
+        x: MatMut<'_, T>,
+    ) -> Result<(), Error> {
+        self.apply_in_turn(engine, &[self.is_wide], b, x)
+    }
+
+    /// X ← (AᴴA)⁺G, which is A⁺A⁺ᴴG.
+    pub fn solve_normal<T: Element>(
+        &self,
+        engine: Engine<'_>,
+        g: MatRef<'_, T>,
+        x: MatMut<'_, T>,
+    ) -> Result<(), Error> {
+        self.apply_in_turn(engine, &[!self.is_wide, self.is_wide], g, x)
+    }
+
+    /// Applies (QR)⁺ for each `false`, and its adjoint for each `true`. Both matrices have contiguous columns.
+    fn apply_in_turn<T: Element>(
+        &self,
+        engine: Engine<'_>,
+        adjoints: &[bool],
+        from: MatRef<'_, T>,
+        mut to: MatMut<'_, T>,
+    ) -> Result<(), Error> {
+        let mut work = Mat::<W>::padded(self.length, from.cols(), Layout::ColMajor)?;
+        (0..from.cols()).for_each(|j| convert(from.col(j), work.col_mut(j)));
+        for &adjoint in adjoints {
+            if adjoint { self.expand(engine, work.view_mut()) } else { self.reduce(engine, work.view_mut()) }
+        }
+        (0..to.cols()).for_each(|j| convert(work.col(j), to.col_mut(j)));
+        Ok(())
+    }
+
+    /// The top of B ← R⁺QᴴB
+    fn reduce(&self, engine: Engine<'_>, mut b: MatMut<'_, W>) {
+        self.qr.apply_q_adjoint(engine, b.view_mut());
+        let top = b.block(..self.qr.r().rows(), ..);
+        match &self.svd {
+            Some(svd) => svd.solve(engine, top),
+            None => solve_upper(engine, self.qr.r(), Diagonal::Stored, top),
+        }
+    }
+
+    /// B ← QR⁺ᴴ·(the top of B)
+    fn expand(&self, engine: Engine<'_>, mut b: MatMut<'_, W>) {
+        let (top, mut rest) = b.view_mut().split_rows(self.qr.r().rows());
+        match &self.svd {
+            Some(svd) => svd.solve_adjoint(engine, top),
+            None => solve_lower(engine, self.qr.r().adjoint(), Diagonal::Stored, top),
+        }
+        rest.fill(W::ZERO);
+        self.qr.apply_q(engine, b);
+    }
+}
+
+/// Copies as many entries as both have.
+fn convert<T: Scalar, U: Scalar>(from: &[T], to: &mut [U]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = from.cast());
+}
+
+pub(super) fn halted(halt: Halt) -> Error {
+    if let Halt::OutOfMemory(error) = halt { error.into() } else { Error::Interrupted }
+}
