@@ -59,3 +59,21 @@ impl<T: Element> BlockReflector<'_, T> {
         subtract_product(engine, c2, self.rest, tvc.view());
     }
 }
+
+/// B ← H₁H₂⋯B, where each block reflector comes with the first row that it touches.
+pub(crate) fn apply_product<'a, T: Element>(
+    engine: Engine<'_>,
+    factors: impl DoubleEndedIterator<Item = (usize, BlockReflector<'a, T>)>,
+    mut b: MatMut<'_, T>,
+) {
+    factors.rev().for_each(|(first, factor)| factor.apply(engine, b.view_mut().block(first.., ..)));
+}
+
+/// B ← (H₁H₂⋯)ᴴB
+pub(crate) fn apply_product_adjoint<'a, T: Element>(
+    engine: Engine<'_>,
+    factors: impl DoubleEndedIterator<Item = (usize, BlockReflector<'a, T>)>,
+    b: MatMut<'_, T>,
+) {
+    apply_product(engine, factors.rev().map(|(first, factor)| (first, factor.adjoint())), b);
+}

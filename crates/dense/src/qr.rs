@@ -1,10 +1,13 @@
 //! A = QR by blocked Householder reflectors, on a column-major matrix that is no wider than tall.
 
-use crate::householder::{BlockReflector, reflector};
+use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, reflector};
 use crate::look_ahead::{self, Steps};
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef};
 use backsolve_kernels::Element;
+
+/// Panels are a multiple of this wide, so that VᴴC fills whole tiles.
+const PANEL_UNIT: usize = 32;
 
 /// R, with the reflectors below its diagonal as in LAPACK.
 pub struct Qr<T> {
@@ -35,8 +38,8 @@ impl<T: Element> Qr<T> {
         assert!(rows >= cols && a.view().has_contiguous_cols());
         let engine = engine.for_work::<T>((rows * cols).saturating_mul(cols));
         let width_at = |first: usize| {
-            let wanted = ((cols - first) / (4 * engine.team.size())).min(first + 32);
-            engine.block([192, 96, 48].into_iter().find(|&width| width <= wanted).unwrap_or(24))
+            let wanted = ((cols - first) / (2 * engine.team.size())).min(first + PANEL_UNIT);
+            engine.block((wanted / PANEL_UNIT).clamp(1, 6) * PANEL_UNIT)
         };
         let panels = look_ahead::factor(engine, a.view_mut(), width_at, &QrSteps(engine.alone()))?;
         Ok(Qr { qr: a, panels })
@@ -54,17 +57,13 @@ impl<T: Element> Qr<T> {
     }
 
     /// B ← QB, for the square Q.
-    pub fn apply_q(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
-        for (first, reflector) in self.reflectors().rev() {
-            reflector.apply(engine, b.view_mut().block(first.., ..));
-        }
+    pub fn apply_q(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
+        apply_product(engine, self.reflectors(), b);
     }
 
     /// B ← QᴴB, for the square Q.
-    pub fn apply_q_adjoint(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
-        for (first, reflector) in self.reflectors() {
-            reflector.adjoint().apply(engine, b.view_mut().block(first.., ..));
-        }
+    pub fn apply_q_adjoint(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
+        apply_product_adjoint(engine, self.reflectors(), b);
     }
 }
 

@@ -4,7 +4,7 @@
 //! products of a step share one pass over it.
 
 use super::bidiagonal::Bidiagonal;
-use crate::householder::{BlockReflector, reflector};
+use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, reflector};
 use crate::{Engine, Halt, subtract_product};
 use backsolve_core::{Layout, Mat, MatMut, MatRef, OutOfMemory, Real, Scalar, vector};
 use backsolve_kernels::Element;
@@ -46,20 +46,12 @@ impl<T: Element> Unitary<T> {
     }
 
     pub fn apply(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
-        apply_in_turn(engine, self.reflectors(b.rows()).rev(), b);
+        apply_product(engine, self.reflectors(b.rows()), b);
     }
 
     pub fn apply_adjoint(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
-        apply_in_turn(engine, self.reflectors(b.rows()).map(|(first, block)| (first, block.adjoint())), b);
+        apply_product_adjoint(engine, self.reflectors(b.rows()), b);
     }
-}
-
-fn apply_in_turn<'a, T: Element>(
-    engine: Engine<'_>,
-    reflectors: impl Iterator<Item = (usize, BlockReflector<'a, T>)>,
-    mut b: MatMut<'_, T>,
-) {
-    reflectors.for_each(|(first, block)| block.apply(engine, b.view_mut().block(first.., ..)));
 }
 
 pub(super) fn to_bidiagonal<T: Element>(engine: Engine<'_>, mut a: Mat<T>) -> Result<Reduction<T>, Halt> {
