@@ -41,13 +41,9 @@ impl<T: Element> Check<'_, T> {
     /// The error of one column, and its −Aᴴr, from sums that do not round.
     pub fn exact_error(&self, engine: Engine<'_>, x: &[T], b: &[T]) -> Result<(f64, Mat<T>), Error> {
         let (a, sizes) = (self.problem.matrix(), &self.problem.sizes);
-        let subtract = |y: &mut [T], matrix, v: &[T]| {
-            let bounded = (MatRef::column(v), &[vector::norm_max(v)][..]);
-            subtract_product_exactly(engine, MatMut::column(y), matrix, bounded);
-        };
         let (mut r, mut gradient) = (b.to_vec(), Mat::zeros(x.len(), 1)?);
-        subtract(&mut r, (a, &sizes.rows.sum[..]), x);
-        subtract(gradient.col_mut(0), (a.adjoint(), &sizes.cols.sum[..]), &r);
+        subtract_exactly(engine, &mut r, (a, &sizes.rows.sum[..]), x);
+        subtract_exactly(engine, gradient.col_mut(0), (a.adjoint(), &sizes.cols.sum[..]), &r);
         Ok((self.error(gradient.col(0), &r, x, b), gradient))
     }
 
@@ -61,4 +57,21 @@ impl<T: Element> Check<'_, T> {
             _ => excess / scale,
         }
     }
+}
+
+/// y −= Av, rounded once. `row_sums` are those of |A|.
+fn subtract_exactly<T: Element>(
+    engine: Engine<'_>,
+    y: &mut [T],
+    (a, row_sums): (MatRef<'_, T>, &[T::Real]),
+    v: &[T],
+) {
+    if T::ROUNDOFF < T::Other::ROUNDOFF {
+        let bounded = (MatRef::column(v), &[vector::norm_max(v)][..]);
+        return subtract_product_exactly(engine, MatMut::column(y), (a, row_sums), bounded);
+    }
+    // Over a million terms, compensated sums in single precision lose the digits that they gained.
+    let mut sums: Vec<T::Other> = y.iter().map(|entry| entry.cast()).collect();
+    a.for_each(|i, j, entry| sums[i] -= entry.cast::<T::Other>() * v[j].cast::<T::Other>());
+    y.iter_mut().zip(sums).for_each(|(entry, sum)| *entry = sum.cast());
 }
