@@ -11,6 +11,7 @@ const EXAMPLES: &str = "\
 Examples:
   backsolve solve A.mtx b.mtx -o x.mtx
   backsolve solve A.npy B.npy -o X.npy --json
+  backsolve lstsq A.mtx b.mtx -o x.mtx
   backsolve bench lu -n 4000
 
 Exit status: 0 solved; 1 no trustworthy solution; 2 bad usage or input; 3 the machine cannot.";
@@ -30,19 +31,27 @@ pub struct Args {
 pub enum Command {
     /// Solve A X = B, from Matrix Market (.mtx, .mm, also .gz) or NumPy (.npy) files
     Solve(Solve),
+    /// Find the X of least norm that minimises ‖B − A X‖, for A of any shape and rank
+    Lstsq(Lstsq),
     /// Time a solve on HPL's random matrix
     Bench(Bench),
 }
 
 #[derive(clap::Args)]
-pub struct Solve {
-    /// The square matrix
+pub struct Files {
+    /// The matrix
     pub a: PathBuf,
     /// The right-hand sides, one a column [default: A·(1,…,1)]
     pub b: Option<PathBuf>,
     /// Where to write X [default: standard output, unless --json is given]
     #[arg(short, long, value_name = "X")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Solve {
+    #[command(flatten)]
+    pub files: Files,
     /// How to solve
     #[arg(long, default_value_t = Method::Auto, value_parser = one_of(Method::ALL, |method| method.name()))]
     pub method: Method,
@@ -61,6 +70,23 @@ impl Solve {
         let solver =
             self.engine.solver().method(self.method).allow_ill_conditioned(self.allow_ill_conditioned);
         self.tol.into_iter().fold(solver, Solver::tolerance)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Lstsq {
+    #[command(flatten)]
+    pub files: Files,
+    /// How to solve: auto, svd, or qr for a matrix of full rank
+    #[arg(long, default_value_t = Method::Auto)]
+    method: Method,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+impl Lstsq {
+    pub fn solver<'a>(&self) -> Solver<'a> {
+        self.engine.solver().method(self.method)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::args::{Bench, Benchmark};
 use crate::failure::Failure;
-use crate::progress;
+use crate::progress::{self, Task};
 use crate::summary::Summary;
 use backsolve::{Mat, Method, Random};
 
@@ -21,10 +21,10 @@ pub fn run(args: &Bench) -> Result<Summary, Failure> {
             (Method::Auto, 1.0 / 3.0, "HPL's matrix, made positive definite")
         }
     };
-    let solution = progress::solve(args.engine.solver().method(method), &a, &b)?;
+    let solution = progress::solve(Task::Solve, args.engine.solver().method(method), &a, &b)?;
     let operations = (operations_per_n_cubed * n as f64 + 1.5) * (n as f64).powi(2);
     let gflops = operations / solution.report.seconds / 1e9;
-    let mut summary = Summary::new(solution, matrix, "HPL's right-hand side");
+    let mut summary = Summary::new(solution, n, matrix, "HPL's right-hand side");
     summary.gflops = Some(gflops);
     Ok(summary)
 }

@@ -13,6 +13,7 @@ mod summary;
 use args::{Args, Command};
 use clap::Parser;
 use failure::Failure;
+use progress::Task;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
@@ -24,7 +25,8 @@ fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let summary = match &args.command {
-        Command::Solve(solve) => solve::run(solve, args.json),
+        Command::Solve(solve) => solve::run(Task::Solve, solve.solver(), &solve.files, args.json),
+        Command::Lstsq(lstsq) => solve::run(Task::LeastSquares, lstsq.solver(), &lstsq.files, args.json),
         Command::Bench(bench) => bench::run(bench),
     };
     match summary.and_then(|summary| summary.announce(args.json)) {

@@ -10,10 +10,26 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_millis(500);
 const STEPS: u64 = 1000;
 
+/// Which of the library's calls to make.
+#[derive(Clone, Copy)]
+pub enum Task {
+    Solve,
+    LeastSquares,
+}
+
 /// Solves, with a bar on standard error if that is a terminal and the work outlasts [`PATIENCE`].
-pub fn solve<T: Element>(solver: Solver<'_>, a: &Mat<T>, b: &Mat<T>) -> Result<Solution<T>, Error> {
+pub fn solve<T: Element>(
+    task: Task,
+    solver: Solver<'_>,
+    a: &Mat<T>,
+    b: &Mat<T>,
+) -> Result<Solution<T>, Error> {
+    let call = |solver: Solver<'_>| match task {
+        Task::Solve => solver.solve(a, b),
+        Task::LeastSquares => solver.lstsq(a, b),
+    };
     if !io::stderr().is_terminal() {
-        return solver.solve(a, b);
+        return call(solver);
     }
     let start = Instant::now();
     // Dropping the bar clears it from the screen.
@@ -24,7 +40,7 @@ pub fn solve<T: Element>(solver: Solver<'_>, a: &Mat<T>, b: &Mat<T>) -> Result<S
         }
         ControlFlow::Continue(())
     };
-    solver.on_progress(&show).solve(a, b)
+    call(solver.on_progress(&show))
 }
 
 fn new_bar() -> ProgressBar {

@@ -1,20 +1,21 @@
-//! `backsolve solve`.
+//! `backsolve solve` and `backsolve lstsq`.
 
-use crate::args::Solve;
+use crate::args::Files;
+use crate::console;
 use crate::failure::Failure;
+use crate::progress::{self, Task};
 use crate::summary::Summary;
-use crate::{console, progress};
-use backsolve::{Element, Error, Mat, OutOfMemory, Scalar, Status, c32, c64};
+use backsolve::{Element, Error, Mat, OutOfMemory, Scalar, Solver, Status, c32, c64};
 use backsolve_io::{AnyMat, Array, Output, Warning};
 use std::path::Path;
 
 const ROW_SUMS: &str = "A*(1,...,1)";
 
-pub fn run(args: &Solve, json: bool) -> Result<Summary, Failure> {
-    let output = args.output.as_deref().map(Output::new).transpose()?;
+pub fn run(task: Task, solver: Solver<'_>, files: &Files, json: bool) -> Result<Summary, Failure> {
+    let output = files.output.as_deref().map(Output::new).transpose()?;
     let mut warnings = Vec::new();
-    let a = read(&args.a, &mut warnings)?.matrix;
-    let b = args.b.as_deref().map(|path| read(path, &mut warnings)).transpose()?;
+    let a = read(&files.a, &mut warnings)?.matrix;
+    let b = files.b.as_deref().map(|path| read(path, &mut warnings)).transpose()?;
 
     let either = |test: fn(&AnyMat) -> bool| test(&a) || b.as_ref().is_some_and(|b| test(&b.matrix));
     let solve_promoted = match (either(AnyMat::is_complex), either(AnyMat::is_double)) {
@@ -23,7 +24,7 @@ pub fn run(args: &Solve, json: bool) -> Result<Summary, Failure> {
         (true, false) => solve_as::<c32>,
         (true, true) => solve_as::<c64>,
     };
-    let mut summary = solve_promoted(args, a, b, output, json)?;
+    let mut summary = solve_promoted((task, solver), files, a, b, output, json)?;
     summary.warnings = warnings;
     Ok(summary)
 }
@@ -43,7 +44,8 @@ fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Array, Failure> {
 }
 
 fn solve_as<T: Element>(
-    args: &Solve,
+    (task, solver): (Task, Solver<'_>),
+    files: &Files,
     a: AnyMat,
     b: Option<Array>,
     output: Option<Output>,
@@ -54,17 +56,17 @@ fn solve_as<T: Element>(
         Some(b) => (b.matrix.cast()?, b.is_vector),
         None => (row_sums(&a)?, true),
     };
-    let solution = progress::solve(args.solver(), &a, &b).map_err(|error| explain(error, args, &a))?;
+    let solution = progress::solve(task, solver, &a, &b).map_err(|error| explain(error, files, &a))?;
     match output {
         Some(output) => output.write(solution.x.view(), is_vector)?,
         None if json => {}
         None => console::print(|out| backsolve_io::write_matrix_market(out, solution.x.view()))?,
     }
-    Ok(Summary::new(solution, args.a.display(), source_of_b(args)))
+    Ok(Summary::new(solution, a.rows(), files.a.display(), source_of_b(files)))
 }
 
-fn source_of_b(args: &Solve) -> String {
-    args.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
+fn source_of_b(files: &Files) -> String {
+    files.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
 }
 
 /// A·(1,…,1), added up in the order of A's memory.
@@ -84,15 +86,15 @@ fn row_sums<T: Scalar>(a: &Mat<T>) -> Result<Mat<T>, OutOfMemory> {
 }
 
 /// Puts the library's error in terms of the user's files, which count from 1.
-fn explain<T: Scalar>(error: Error, args: &Solve, a: &Mat<T>) -> Failure {
+fn explain<T: Scalar>(error: Error, files: &Files, a: &Mat<T>) -> Failure {
     let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
-    let col_in_a = match (operand, &args.b) {
+    let col_in_a = match (operand, &files.b) {
         ("A", _) => Some(col),
         // A row sum is spoiled by an entry of its row, unless it overflowed.
         (_, None) => (0..a.cols()).find(|&j| !a[(row, j)].finite()),
         (_, Some(_)) => None,
     };
-    let source = if col_in_a.is_some() { args.a.display().to_string() } else { source_of_b(args) };
+    let source = if col_in_a.is_some() { files.a.display().to_string() } else { source_of_b(files) };
     let (row, col) = (row + 1, col_in_a.unwrap_or(col) + 1);
     Failure::new(error.status(), format!("{source}: the entry in row {row}, column {col} is NaN or infinite"))
 }

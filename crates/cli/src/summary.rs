@@ -8,7 +8,8 @@ use std::fmt::{self, Display};
 
 pub struct Summary {
     report: Report,
-    order: usize,
+    rows: usize,
+    cols: usize,
     right_hand_sides: usize,
     scalar: &'static str,
     /// Where A and B came from.
@@ -19,9 +20,10 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new<T: Scalar>(solution: Solution<T>, a: impl ToString, b: impl ToString) -> Self {
+    pub fn new<T: Scalar>(solution: Solution<T>, rows: usize, a: impl ToString, b: impl ToString) -> Self {
         Summary {
-            order: solution.x.rows(),
+            rows,
+            cols: solution.x.rows(),
             right_hand_sides: solution.x.cols(),
             report: solution.report,
             scalar: T::NAME,
@@ -57,7 +59,7 @@ impl Summary {
             "rcond": report.rcond,
             "iterations": report.iterations,
             "seconds": report.seconds,
-            "n": self.order,
+            "n": self.cols,
             "right_hand_sides": self.right_hand_sides,
             "scalar": self.scalar,
             "a": self.a,
@@ -67,6 +69,10 @@ impl Summary {
             "abandoned": abandoned.collect::<Vec<_>>(),
             "warnings": self.warnings,
         });
+        if let Some(rank) = report.rank {
+            object["rank"] = rank.into();
+            object["m"] = self.rows.into();
+        }
         if let Some(gflops) = self.gflops {
             object["gflops"] = gflops.into();
         }
@@ -76,16 +82,20 @@ impl Summary {
 
 impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Summary { report, order, .. } = self;
-        write!(f, "solved A X = B in {}", self.scalar)?;
+        let Summary { report, rows, cols, .. } = self;
+        let sense = if report.rank.is_some() { " by least squares" } else { "" };
+        write!(f, "solved A X = B{sense} in {}", self.scalar)?;
         let mut row = |label: &str, text: fmt::Arguments<'_>| write!(f, "\n  {label:<16}{text}");
-        row("A", format_args!("{order} × {order}, {}", self.a))?;
-        row("B", format_args!("{order} × {}, {}", self.right_hand_sides, self.b))?;
+        row("A", format_args!("{rows} × {cols}, {}", self.a))?;
+        row("B", format_args!("{rows} × {}, {}", self.right_hand_sides, self.b))?;
         for attempt in &report.abandoned {
             row("abandoned", format_args!("{attempt}"))?;
         }
         let scaling = if report.equilibrated { ", equilibrated" } else { "" };
         row("method", format_args!("{}, {} factors{scaling}", report.method, report.precision))?;
+        if let Some(rank) = report.rank {
+            row("rank", format_args!("{rank} of {}", rows.min(cols)))?;
+        }
         row("iterations", format_args!("{}", report.iterations))?;
         row("backward error", format_args!("{:.1e}", report.backward_error))?;
         if let Some(rcond) = report.rcond {

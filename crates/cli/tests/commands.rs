@@ -75,6 +75,37 @@ fn every_method_solves_for_ones_when_there_is_no_b() {
 }
 
 #[test]
+fn lstsq_gives_the_answer_of_least_norm_and_the_rank() {
+    let folder = Folder::with_a(&[[1.0, 1.0], [2.0, 2.0], [3.0, 3.0], [4.0, 4.0]]);
+    folder.save("b.npy", &[[2.0], [4.0], [6.0], [8.0]]);
+    let report = folder.report("lstsq a.mtx b.npy -o x.npy");
+    assert_eq!(["rank", "m", "n"].map(|key| report[key].as_u64()), [1, 4, 2].map(Some));
+    assert_eq!(report["method"], "svd");
+    folder.assert_holds("x.npy", &[1.0, 1.0], 1e-14);
+
+    let for_people = folder.command("lstsq a.mtx b.npy").output().unwrap();
+    assert!(String::from_utf8_lossy(&for_people.stderr).contains("1 of 2"));
+    assert!(String::from_utf8_lossy(&for_people.stdout).contains("\n2 1\n"));
+}
+
+#[test]
+fn lstsq_explains_bad_input() {
+    let folder = Folder::with_a(&[[1.0, 2.0, 3.0], [2.0, 4.0, 6.0]]);
+    folder.save("nan.npy", &[[1.0], [f64::NAN]]);
+    folder.save("long.npy", &[[1.0], [2.0], [3.0]]);
+    for (words, message) in [
+        ("nan.npy", "nan.npy: the entry in row 2, column 1"),
+        ("long.npy", "A has 2 rows, but B has 3"),
+        ("--method qr", "the rank is 1"),
+        ("--method lu", "qr or svd"),
+    ] {
+        let report = folder.report(&format!("lstsq a.mtx {words}"));
+        assert_eq!(report["status"], "invalid_input");
+        assert!(report["message"].as_str().unwrap().contains(message), "{report}");
+    }
+}
+
+#[test]
 fn x_has_the_shape_of_b() {
     let folder = Folder::with_a(&[[2.0, 1.0], [0.0, 4.0]]);
     folder.save("two.npy", &[[3.0, 4.0], [4.0, 8.0]]);
