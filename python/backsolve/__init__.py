@@ -1,7 +1,16 @@
 """A fast solver for linear systems that checks every answer."""
 
 from ._factorization import Factorization, factor
-from ._native import __version__, solve
+from ._native import __version__, lstsq, solve
 from ._outcomes import ConvergenceError, Report, SingularError
 
-__all__ = ["ConvergenceError", "Factorization", "Report", "SingularError", "__version__", "factor", "solve"]
+__all__ = [
+    "ConvergenceError",
+    "Factorization",
+    "Report",
+    "SingularError",
+    "__version__",
+    "factor",
+    "lstsq",
+    "solve",
+]

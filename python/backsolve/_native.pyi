@@ -7,12 +7,14 @@ from ._outcomes import Report
 
 __version__: str
 
-class _Options(TypedDict, total=False):
+class _CommonOptions(TypedDict, total=False):
     method: str
-    precision: Literal["auto", "full"]
-    tol: float | None
     threads: int | None
     device: Literal["cpu", "cuda"]
+
+class _Options(_CommonOptions, total=False):
+    precision: Literal["auto", "full"]
+    tol: float | None
     allow_ill_conditioned: bool
 
 @overload
@@ -26,6 +28,18 @@ def solve(
 @overload
 def solve(
     a: Operand, b: Operand, *, report: bool, **options: Unpack[_Options]
+) -> Array | tuple[Array, Report]: ...
+@overload
+def lstsq(
+    a: Operand, b: Operand, *, report: Literal[False] = False, **options: Unpack[_CommonOptions]
+) -> Array: ...
+@overload
+def lstsq(
+    a: Operand, b: Operand, *, report: Literal[True], **options: Unpack[_CommonOptions]
+) -> tuple[Array, Report]: ...
+@overload
+def lstsq(
+    a: Operand, b: Operand, *, report: bool, **options: Unpack[_CommonOptions]
 ) -> Array | tuple[Array, Report]: ...
 
 @final

@@ -15,7 +15,7 @@ class Report:
     precision: str
     """The number type of the factors, such as "f32"."""
     backward_error: float
-    """‖b − Ax‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞), for the worst column."""
+    """‖b − Ax‖∞ / (‖A‖∞ ‖x‖∞ + ‖b‖∞), for the worst column. From lstsq, the scaled ‖Aᴴ(b − Ax)‖₂."""
     rcond: float | None
     """The reciprocal of the condition number, where it was estimated."""
     iterations: int
@@ -26,6 +26,8 @@ class Report:
     """The instruction set that ran."""
     abandoned: tuple[str, ...]
     """What was tried first, and why it was given up."""
+    rank: int | None
+    """From lstsq, the number of singular values that were kept."""
 
 
 class SingularError(LinAlgError):

@@ -16,7 +16,7 @@ struct Storage {
     _matrix: Box<dyn Send + Sync>,
 }
 
-/// X in the shape of `b`, alone or with the report.
+/// X, as a vector if `b` is one, alone or with the report.
 pub fn to_python<'py, T: Number>(
     Solution { x, report, .. }: Solution<T>,
     b: &Operand<'py>,

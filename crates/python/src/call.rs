@@ -14,7 +14,7 @@ const ENTRIES_UNDER_THE_GIL: usize = 1100;
 /// Looking for signals takes the GIL, so it is done no more often than this.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The keywords that `solve` and `factor` share.
+/// The keywords that the calls share.
 #[derive(Clone, Copy)]
 pub struct Options {
     method: Method,

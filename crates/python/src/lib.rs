@@ -43,25 +43,61 @@ fn solve<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?;
     let [a, b] = Operand::of_one_dtype([a, b])?;
-    with_number_type!(a.dtype(), solve_as(&a, &b, options, report))
+    with_number_type!(a.dtype(), solve_as(Task::Solve, &a, &b, options, report))
+}
+
+/// The X of least norm that minimises ‖B − A X‖₂, checked through ‖Aᴴ(B − A X)‖₂.
+///
+/// `a` is m×n, of any rank, and `b` is a vector or a matrix with m rows. X has n rows. Singular values up to
+/// eps·max(m, n)·σ₁ count as zero, with the eps of X's dtype. With `report=True` the result is `(x, Report)`,
+/// and the report has the rank.
+///
+/// method: "auto", "svd", or "qr" for a matrix of full rank.
+/// threads: the most threads to use.
+/// device: "cpu" or "cuda".
+///
+/// Raises ConvergenceError if there is no trustworthy answer, and ValueError for a bad shape, a bad option,
+/// NaN or infinity.
+#[pyfunction]
+#[pyo3(signature = (a, b, *, method = "auto", threads = None, device = "cpu", report = false))]
+fn lstsq<'py>(
+    a: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
+    method: &str,
+    threads: Option<isize>,
+    device: &str,
+    report: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let options = Options::parse(method, "auto", None, threads, device, false)?;
+    let [a, b] = Operand::of_one_dtype([a, b])?;
+    with_number_type!(a.dtype(), solve_as(Task::LeastSquares, &a, &b, options, report))
+}
+
+#[derive(Clone, Copy)]
+enum Task {
+    Solve,
+    LeastSquares,
 }
 
 fn solve_as<'py, T: Number>(
+    task: Task,
     a: &Operand<'py>,
     b: &Operand<'py>,
     options: Options,
     with_report: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (matrix, columns) = (a.as_matrix::<T>()?, b.as_columns::<T>()?);
-    let solution =
-        options.run(a.py(), a.len().saturating_add(b.len()), |solver| solver.solve(matrix, columns))?;
+    let solution = options.run(a.py(), a.len().saturating_add(b.len()), |solver| match task {
+        Task::Solve => solver.solve(matrix, columns),
+        Task::LeastSquares => solver.lstsq(matrix, columns),
+    })?;
     answer::to_python(solution, b, with_report)
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{factors::Factors, solve};
+    use super::{factors::Factors, lstsq, solve};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

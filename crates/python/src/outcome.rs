@@ -23,6 +23,7 @@ pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAn
         report.equilibrated,
         report.kernels,
         PyTuple::new(py, report.abandoned.iter().map(ToString::to_string))?,
+        report.rank,
     ))
 }
 
