@@ -8,6 +8,7 @@ import numpy as np
 
 import backsolve
 from contenders import Contest, LapackSolve, path_of
+from least_squares import lstsq
 from measure import isolated
 from peers import PEERS, OpenBLAS
 from problems import DEFINITE, GENERAL, KINDS, SPECTRA, Array, System, conditioned, uniform
@@ -114,4 +115,5 @@ SUITES: dict[str, tuple[Callable[[Contest, Sequence[int]], None], Sequence[int]]
     "defeat": (defeat, (1000, 2048, 4000)),
     "memory": (memory, (8000,)),
     "accuracy": (accuracy, (1000,)),
+    "lstsq": (lstsq, (200, 500, 1000, 2000)),
 }
