@@ -35,9 +35,9 @@ fn backward_error(a: &[(usize, usize, c64)], x: &[c64], b: &[c64]) -> f64 {
 }
 
 /// The folder of matrices, and the rows of its index.
+#[expect(clippy::explicit_write, reason = "the test harness would swallow `eprintln!`")]
 fn corpus() -> Option<(PathBuf, Vec<HashMap<String, String>>)> {
     let Some(corpus) = std::env::var_os("BACKSOLVE_CORPUS") else {
-        // The test harness would swallow `eprintln!`.
         writeln!(std::io::stderr(), "skipped: BACKSOLVE_CORPUS is not set").unwrap();
         return None;
     };
