@@ -27,6 +27,22 @@ pub(crate) fn reflector<T: Scalar>(x: &mut [T]) -> (T, T::Real) {
     ((T::from_real(beta) - alpha).over(T::from_real(beta)), beta)
 }
 
+/// Fills column `j` of T in I − VTVᴴ, from that reflector's τ and `overlap(k)` = vₖᴴvⱼ for each earlier one.
+pub(crate) fn extend_triangle<T: Scalar>(
+    t: &mut MatMut<'_, T>,
+    j: usize,
+    tau: T,
+    overlap: impl Fn(usize) -> T,
+) {
+    let (known, later) = t.view_mut().split_cols(j);
+    let column = later.into_col(0);
+    column[..j].fill(T::ZERO);
+    for k in 0..j {
+        vector::add_scaled(&mut column[..=k], -tau * overlap(k), &known.view().col(k)[..=k]);
+    }
+    column[j] = tau;
+}
+
 /// I − VTVᴴ, with V = [top; rest].
 #[derive(Clone, Copy)]
 pub(crate) struct BlockReflector<'a, T> {

@@ -1,13 +1,15 @@
 //! A = QR by blocked Householder reflectors, on a column-major matrix that is no wider than tall.
 
-use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, reflector};
+use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, extend_triangle, reflector};
 use crate::look_ahead::{self, Steps};
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
-use backsolve_core::{Buffer, Mat, MatMut, MatRef};
+use backsolve_core::{Buffer, Mat, MatMut, MatRef, vector};
 use backsolve_kernels::Element;
 
 /// Panels are a multiple of this wide, so that VᴴC fills whole tiles.
 const PANEL_UNIT: usize = 32;
+/// The entries of a panel up to which plain loops beat products.
+const LEAF_ENTRIES: usize = 400;
 
 /// R, with the reflectors below its diagonal as in LAPACK.
 pub struct Qr<T> {
@@ -96,16 +98,9 @@ impl<T: Element> Steps<T> for QrSteps<'_> {
 /// V = [V₁ V₂]    R = ┌ R₁₁ R₁₂ ┐    T = ┌ T₁₁ T₁₂ ┐
 ///                    └     R₂₂ ┘        └     T₂₂ ┘
 /// ```
-fn factor_panel<T: Element>(
-    engine: Engine<'_>,
-    mut v: MatMut<'_, T>,
-    mut r: MatMut<'_, T>,
-    mut t: MatMut<'_, T>,
-) {
-    if v.cols() == 1 {
-        let (tau, beta) = reflector(v.col_mut(0));
-        (t[(0, 0)], r[(0, 0)]) = (tau, T::from_real(beta));
-        return;
+fn factor_panel<T: Element>(engine: Engine<'_>, v: MatMut<'_, T>, r: MatMut<'_, T>, t: MatMut<'_, T>) {
+    if v.cols() == 1 || v.rows() * v.cols() <= engine.block(LEAF_ENTRIES) {
+        return factor_leaf(v, r, t);
     }
     let half = v.cols() / 2;
     let (mut v1, mut v2) = v.split_cols(half);
@@ -128,6 +123,23 @@ fn factor_panel<T: Element>(
     subtract_product(engine, minus_vv.view_mut(), rest.block(half.., ..).adjoint(), v22.view());
     subtract_product(engine, vvt.view_mut(), minus_vv.view(), t22.view());
     subtract_product(engine, t12.view_mut(), t11.view(), vvt.view());
+}
+
+/// [`factor_panel`], one reflector at a time.
+fn factor_leaf<T: Element>(mut v: MatMut<'_, T>, mut r: MatMut<'_, T>, mut t: MatMut<'_, T>) {
+    for j in 0..v.cols() {
+        let (done, rest) = v.view_mut().block(j.., ..).split_cols(j);
+        let (own, mut later) = rest.split_cols(1);
+        let own = own.into_col(0);
+        let (tau, beta) = reflector(own);
+        r[(j, j)] = T::from_real(beta);
+        for k in 0..later.cols() {
+            let column = later.col_mut(k);
+            vector::add_scaled(column, -tau.conjugate() * vector::dot(own, column), own);
+            r[(j, j + 1 + k)] = std::mem::replace(&mut column[0], T::ZERO);
+        }
+        extend_triangle(&mut t, j, tau, |k| vector::dot(done.view().col(k), own));
+    }
 }
 
 impl<T: Element> Factors<T> for Qr<T> {

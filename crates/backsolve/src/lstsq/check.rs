@@ -11,7 +11,7 @@ use backsolve_iterate::backward_error_limit;
 
 pub(super) struct Check<'a, T: Scalar> {
     pub problem: &'a Problem<'a, T>,
-    /// At most ‖Â‖₂.
+    /// ‖Â‖₂. An estimate from below only makes the check stricter.
     pub norm: f64,
     /// A bound on the singular values that were taken as zero.
     pub dropped: f64,

@@ -14,7 +14,7 @@ pub(super) struct Pseudoinverse<W> {
     /// The longer side of A.
     length: usize,
     pub rank: usize,
-    /// ‖A‖₂, or an estimate from below.
+    /// ‖A‖₂ to three digits, or an estimate from below.
     pub norm: f64,
     /// The smallest singular value that is kept, over the largest.
     pub rcond: Option<f64>,

@@ -28,7 +28,7 @@ impl Bidiagonal {
 
     /// The tridiagonal matrix with a zero diagonal and these entries beside it has the eigenvalues ±σ. By
     /// Sylvester's law, `level`·I minus it has a negative pivot for each that is larger.
-    fn counts_above<const N: usize>(&self, block: Range<usize>, levels: [f64; N]) -> [usize; N] {
+    pub fn counts_above<const N: usize>(&self, block: Range<usize>, levels: [f64; N]) -> [usize; N] {
         let (mut pivots, mut counts) = (levels, [0; N]);
         self.entries(block).for_each(|entry| {
             if entry == 0.0 {

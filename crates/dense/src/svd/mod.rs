@@ -14,6 +14,8 @@ use backsolve_kernels::Element;
 use reduce::{Reduction, Unitary};
 use split::Split;
 
+const THREE_DIGITS: f64 = 1e-3;
+
 /// The pseudoinverse of a square matrix whose small singular values are taken as zero.
 pub struct TruncatedSvd<T> {
     u: Unitary<T>,
@@ -27,7 +29,15 @@ impl<T: Element> TruncatedSvd<T> {
     /// its norm is in range.
     pub fn new(engine: Engine<'_>, a: Mat<T>, tolerance: f64) -> Result<Self, Halt> {
         let Reduction { u, b, v } = reduce::to_bidiagonal(engine, a)?;
-        let largest = b.singular_value(0, 0.0);
+        let mut largest = b.singular_value(0, THREE_DIGITS);
+        // σ₁'s other digits matter only if a singular value lies that close to the threshold.
+        let [low, high] = b.counts_above(
+            0..b.order(),
+            [1.0 - 2.0 * THREE_DIGITS, 1.0].map(|share| share * tolerance * largest),
+        );
+        if low != high {
+            largest = b.singular_value(0, 0.0);
+        }
         let split = Split::new(engine, b, tolerance * largest, f64::EPSILON / 4.0 * largest)?;
         Ok(TruncatedSvd { u, split, v, largest })
     }
@@ -37,14 +47,14 @@ impl<T: Element> TruncatedSvd<T> {
         self.split.rank()
     }
 
-    /// σ₁
+    /// σ₁, to three digits.
     pub fn largest(&self) -> f64 {
         self.largest
     }
 
     /// The smallest singular value that is kept, to three digits.
     pub fn smallest(&self) -> Option<f64> {
-        self.split.smallest_kept()
+        self.split.smallest_kept(THREE_DIGITS)
     }
 
     /// B ← A⁺B

@@ -4,7 +4,7 @@
 //! products of a step share one pass over it.
 
 use super::bidiagonal::Bidiagonal;
-use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, reflector};
+use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, extend_triangle, reflector};
 use crate::{Engine, Halt, subtract_product};
 use backsolve_core::{Layout, Mat, MatMut, MatRef, OutOfMemory, Real, Scalar, vector};
 use backsolve_kernels::Element;
@@ -29,10 +29,7 @@ impl<T: Element> Unitary<T> {
         let (mut minus_vv, mut t) = (Mat::zeros(width, width)?, Mat::zeros(width, width)?);
         subtract_product(engine, minus_vv.view_mut(), v.view().adjoint(), v.view());
         for (j, &tau) in taus.iter().enumerate() {
-            for i in 0..j {
-                t[(i, j)] = tau * (i..j).map(|k| t[(i, k)] * minus_vv[(k, j)]).sum::<T>();
-            }
-            t[(j, j)] = tau;
+            extend_triangle(&mut t.view_mut(), j, tau, |k| -minus_vv[(k, j)]);
         }
         self.0.push((v, t));
         Ok(())
@@ -60,7 +57,8 @@ pub(super) fn to_bidiagonal<T: Element>(engine: Engine<'_>, mut a: Mat<T>) -> Re
     let size = (0..n).map(|j| vector::norm_2(a.col(j))).fold(T::Real::ZERO, Real::larger);
     let negligible = size * T::Real::nearest(T::ROUNDOFF * T::ROUNDOFF);
     let (mut u, mut b, mut v) = (Unitary(Vec::new()), Bidiagonal::default(), Unitary(Vec::new()));
-    let step = engine.block(PANEL_WIDTH);
+    // Each step also reads L and Z, which must stay small beside A.
+    let step = engine.block((n / 32).clamp(4, PANEL_WIDTH) / 4 * 4);
     for first in (0..n).step_by(step) {
         engine.report(1.0 - (1.0 - first as f64 / n as f64).powi(3))?;
         let (rest, width) = (a.view_mut().block(first.., first..), step.min(n - first));

@@ -83,8 +83,8 @@ impl Split {
         self.k.diagonal.iter().filter(|&&d| d != 0.0).count()
     }
 
-    pub fn smallest_kept(&self) -> Option<f64> {
-        self.rank().checked_sub(1).map(|index| self.k.singular_value(index, 1e-3))
+    pub fn smallest_kept(&self, accuracy: f64) -> Option<f64> {
+        self.rank().checked_sub(1).map(|index| self.k.singular_value(index, accuracy))
     }
 
     /// B ← WᵀK⁺PB
