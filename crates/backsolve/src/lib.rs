@@ -42,6 +42,7 @@ pub use error::{Error, Status};
 pub use factorization::{Factorization, Transpose};
 pub use input::AsMatrix;
 pub use inspection::{Inspection, Structure};
+pub use lstsq::lstsq;
 pub use options::{Device, Method, Precision};
 pub use report::{Attempt, Report, Setback, Solution};
 pub use solver::Solver;

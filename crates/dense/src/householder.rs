@@ -27,6 +27,22 @@ pub(crate) fn reflector<T: Scalar>(x: &mut [T]) -> (T, T::Real) {
     ((T::from_real(beta) - alpha).over(T::from_real(beta)), beta)
 }
 
+/// Fills column `j` of T in I − VTVᴴ, from that reflector's τ and `overlap(k)` = vₖᴴvⱼ for each earlier one.
+pub(crate) fn extend_triangle<T: Scalar>(
+    t: &mut MatMut<'_, T>,
+    j: usize,
+    tau: T,
+    overlap: impl Fn(usize) -> T,
+) {
+    let (known, later) = t.view_mut().split_cols(j);
+    let column = later.into_col(0);
+    column[..j].fill(T::ZERO);
+    for k in 0..j {
+        vector::add_scaled(&mut column[..=k], -tau * overlap(k), &known.view().col(k)[..=k]);
+    }
+    column[j] = tau;
+}
+
 /// I − VTVᴴ, with V = [top; rest].
 #[derive(Clone, Copy)]
 pub(crate) struct BlockReflector<'a, T> {
@@ -58,4 +74,22 @@ impl<T: Element> BlockReflector<'_, T> {
         subtract_product(engine, c1, self.top, tvc.view());
         subtract_product(engine, c2, self.rest, tvc.view());
     }
+}
+
+/// B ← H₁H₂⋯B, where each block reflector comes with the first row that it touches.
+pub(crate) fn apply_product<'a, T: Element>(
+    engine: Engine<'_>,
+    factors: impl DoubleEndedIterator<Item = (usize, BlockReflector<'a, T>)>,
+    mut b: MatMut<'_, T>,
+) {
+    factors.rev().for_each(|(first, factor)| factor.apply(engine, b.view_mut().block(first.., ..)));
+}
+
+/// B ← (H₁H₂⋯)ᴴB
+pub(crate) fn apply_product_adjoint<'a, T: Element>(
+    engine: Engine<'_>,
+    factors: impl DoubleEndedIterator<Item = (usize, BlockReflector<'a, T>)>,
+    b: MatMut<'_, T>,
+) {
+    apply_product(engine, factors.rev().map(|(first, factor)| (first, factor.adjoint())), b);
 }
