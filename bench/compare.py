@@ -1,10 +1,14 @@
 """Compares backsolve with OpenBLAS and MKL on Linux, and prints Markdown tables."""
 
 import argparse
+import os
 import platform
 import re
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
+
+from threadpoolctl import threadpool_info
 
 import backsolve
 from contenders import CORES, Contest
@@ -57,11 +61,15 @@ def print_machine(contest: Contest) -> None:
     print(f"- backsolve {backsolve.__version__}, kernel {kernels}, on arrays in {order} order")
     for peer in PEERS:
         print(f"- {peer.__name__} {isolated(partial(describe, peer))}")
+    kernels_used = sorted({library.get("architecture", "unknown") for library in threadpool_info()})
+    print(f"- NumPy {version('numpy')} and SciPy {version('scipy')}, kernel {', '.join(kernels_used)}")
     print("\nA path is the method, the precision of its factors, and the steps of refinement.")
 
 
 def main() -> None:
     arguments = parse_arguments()
+    if held_back := [name for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if name in os.environ]:
+        raise SystemExit(f"unset {' and '.join(held_back)}, which hold the peers to slower kernels")
     contest = Contest(Stopwatch(arguments.repeats, arguments.budget), arguments.fortran)
     print_machine(contest)
     for name in arguments.suites or SUITES:

@@ -28,18 +28,19 @@ class LapackSolve:
     def __init__(self, peer: Peer, a: Array, triangle: bytes | None = None) -> None:
         self.peer, self.a, self.triangle = peer, a, triangle
         self.factors = np.empty_like(a, order="F")
-        self.x = np.empty(len(a), a.dtype)
+        self.x = np.empty(0)
         self.pivots = np.empty(len(a), np.int32)
 
     def load(self, b: Array) -> None:
-        self.factors[:], self.x[:] = self.a, b
+        self.factors[:], self.x = self.a, np.array(b, order="F")
 
     def run(self) -> None:
-        n, letter = len(self.a), {"f": "s", "d": "d"}[self.a.dtype.char]
+        n, letter = len(self.a), {"f": "s", "d": "d", "D": "z"}[self.a.dtype.char]
+        columns = self.x.size // n
         if self.triangle:
-            self.peer.call(f"{letter}posv", self.triangle, n, 1, self.factors, n, self.x, n)
+            self.peer.call(f"{letter}posv", self.triangle, n, columns, self.factors, n, self.x, n)
         else:
-            self.peer.call(f"{letter}gesv", n, 1, self.factors, n, self.pivots, self.x, n)
+            self.peer.call(f"{letter}gesv", n, columns, self.factors, n, self.pivots, self.x, n)
 
     def solution(self, b: Array) -> Array:
         self.load(b)

@@ -2,7 +2,6 @@
 
 import ctypes
 import importlib.metadata
-import os
 import platform
 from abc import ABC, abstractmethod
 from typing import ClassVar
@@ -48,12 +47,6 @@ def _by_reference(argument: object) -> object:
 
 class OpenBLAS(Peer):
     package, file_pattern, prefix = "scipy-openblas32", "libscipy_openblas*.so", "scipy_"
-
-    def __init__(self) -> None:
-        # These are read on loading, and would hold the library to slower kernels.
-        for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-            os.environ.pop(name, None)
-        super().__init__()
 
     def use_threads(self, count: int) -> None:
         self.library.scipy_openblas_set_num_threads(count)

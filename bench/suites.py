@@ -12,6 +12,7 @@ from least_squares import lstsq
 from measure import isolated
 from peers import PEERS, OpenBLAS
 from problems import DEFINITE, GENERAL, KINDS, SPECTRA, Array, System, conditioned, uniform
+from structured import banded, cell, complex_numbers, detection, stacks
 from table import Row, milliseconds, print_table
 
 DEFAULT: dict[str, Any] = {}
@@ -115,5 +116,10 @@ SUITES: dict[str, tuple[Callable[[Contest, Sequence[int]], None], Sequence[int]]
     "defeat": (defeat, (1000, 2048, 4000)),
     "memory": (memory, (8000,)),
     "accuracy": (accuracy, (1000,)),
+    "cell": (cell, (2, 3)),
+    "stacks": (stacks, (2, 3, 4, 6, 8, 13, 16, 24, 32)),
+    "banded": (banded, (1000, 30_000, 1_000_000, 10_000_000)),
+    "complex": (complex_numbers, (1000, 1531, 2500, 4000)),
+    "detection": (detection, (1000, 3000)),
     "lstsq": (lstsq, (200, 500, 1000, 2000)),
 }

@@ -1,7 +1,7 @@
 """A fast solver for linear systems that checks every answer."""
 
 from ._factorization import Factorization, factor
-from ._native import __version__, lstsq, solve
+from ._native import __version__, lstsq, solve, solve_banded
 from ._outcomes import ConvergenceError, Report, SingularError
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "factor",
     "lstsq",
     "solve",
+    "solve_banded",
 ]

@@ -41,8 +41,6 @@ class Factorization:
 
     def __init__(self, a: Array, make_factors: Callable[[Array], Factors]) -> None:
         self._factors, self._make_factors = make_factors(a), make_factors
-        # Single-precision factors cannot promise a double-precision answer, so A may be factored again.
-        self._single = a.copy("K") if a.dtype.char in "fF" else None
         self.shape: tuple[int, ...] = a.shape
         self.dtype: np.dtype[Any] = a.dtype
         self.report: Report = self._factors.report()
@@ -89,7 +87,8 @@ class Factorization:
 
     @cached_property
     def _in_double(self) -> "Factorization":
-        return Factorization(promoted(self._single, np.empty(0, np.float64))[0], self._make_factors)
+        """Single-precision factors cannot promise a double-precision answer, so A is factored again."""
+        return Factorization(promoted(self._factors.matrix(), np.empty(0, np.float64))[0], self._make_factors)
 
     def _solve_by_parts(self, b: Array, transpose: Transpose) -> tuple[Array, Report]:
         """Solves for a complex B with real factors."""

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Literal, TypedDict, final, overload
 
 from typing_extensions import Unpack
@@ -30,6 +31,23 @@ def solve(
     a: Operand, b: Operand, *, report: bool, **options: Unpack[_Options]
 ) -> Array | tuple[Array, Report]: ...
 @overload
+def solve_banded(
+    l_and_u: Sequence[int],
+    ab: Operand,
+    b: Operand,
+    *,
+    report: Literal[False] = False,
+    **options: Unpack[_Options],
+) -> Array: ...
+@overload
+def solve_banded(
+    l_and_u: Sequence[int], ab: Operand, b: Operand, *, report: Literal[True], **options: Unpack[_Options]
+) -> tuple[Array, Report]: ...
+@overload
+def solve_banded(
+    l_and_u: Sequence[int], ab: Operand, b: Operand, *, report: bool, **options: Unpack[_Options]
+) -> Array | tuple[Array, Report]: ...
+@overload
 def lstsq(
     a: Operand, b: Operand, *, report: Literal[False] = False, **options: Unpack[_CommonOptions]
 ) -> Array: ...
@@ -57,5 +75,6 @@ class Factors:
     def solve(
         self, b: Array, transposed: bool, conjugated: bool, report: bool
     ) -> Array | tuple[Array, Report]: ...
+    def matrix(self) -> Array: ...
     def slogdet(self) -> tuple[complex, float]: ...
     def report(self) -> Report: ...

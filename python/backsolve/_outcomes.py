@@ -1,8 +1,11 @@
 """What a solve returns or raises, besides X."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from numpy.linalg import LinAlgError
+
+from ._arrays import Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +31,23 @@ class Report:
     """What was tried first, and why it was given up."""
     rank: int | None
     """From lstsq, the number of singular values that were kept."""
+    structure: str
+    """The structure that the method made use of, such as "band"."""
 
 
-class SingularError(LinAlgError):
+class _NoAnswer(LinAlgError):
+    members: list[Any]
+    """From a stack, the indices of the members that failed."""
+    x: Array
+    """From a stack, the answers of the others. The failed members' entries are NaN."""
+
+
+class SingularError(_NoAnswer):
     """The matrix is singular, or too ill-conditioned for any digit of X to be trusted."""
 
     rcond: float
     """The estimated reciprocal of the condition number."""
 
 
-class ConvergenceError(LinAlgError):
+class ConvergenceError(_NoAnswer):
     """No answer passed the acceptance check."""

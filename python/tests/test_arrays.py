@@ -114,9 +114,9 @@ def test_empty_shapes(n, b_shape):
         ((2, 2), (1, 2), "rows"),
         ((), (1,), "a must have 2 dimensions"),
         ((1,), (1,), "a must have 2 dimensions"),
-        ((2, 2, 2), (2,), "a must have 2 dimensions"),
+        ((2,), (2, 2, 2), "a needs 2 or more dimensions"),
         ((1, 1), (), "b must have 1 or 2 dimensions"),
-        ((2, 2), (2, 2, 2), "b must have 1 or 2 dimensions"),
+        ((2, 2, 2), (), "b 1 or more"),
     ],
 )
 def test_bad_shapes(a_shape, b_shape, complaint):

@@ -35,7 +35,7 @@ impl Solver<'_> {
                 reason: "it needs a full matrix, not a compact band".into(),
             });
         }
-        self.run(b, |engine, x| {
+        self.run(n, b, |engine, x| {
             if n == 0 {
                 return Ok(Report::of_nothing::<T>(engine));
             }

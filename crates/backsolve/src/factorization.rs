@@ -47,7 +47,7 @@ impl Solver<'_> {
         require_square(a)?;
         let (options, no_columns) = (self.precision(Precision::Full), a.block(.., ..0));
         let mut parts = Vec::new();
-        let solution = options.run(no_columns, |engine, x| {
+        let solution = options.run(a.rows(), no_columns, |engine, x| {
             if a.is_empty() {
                 return Ok(Report::of_nothing::<T>(engine));
             }
@@ -80,7 +80,7 @@ impl Solver<'_> {
         if conjugate {
             b = b.conjugate();
         }
-        self.run(b, |engine, x| {
+        self.run(b.rows(), b, |engine, x| {
             let adjoint = transpose != Transpose::No;
             let mut report = factorization.report.clone();
             let afresh = |method, x| {

@@ -90,7 +90,7 @@ impl<'a> Solver<'a> {
     ) -> Result<Solution<T>, Error> {
         require_square(a)?;
         require_rows(a.rows(), b)?;
-        self.run(b, |engine, x| self.solve_into(engine, a, (b, x.view_mut())))
+        self.run(b.rows(), b, |engine, x| self.solve_into(engine, a, (b, x.view_mut())))
     }
 
     /// Solves a system whose shapes agree.
@@ -118,15 +118,16 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// Times `work` as it fills in an X of the shape of `b`.
+    /// Times `work` as it fills in an X with `rows` rows, and the columns and layout of `b`.
     pub(crate) fn run<T: Element>(
         &self,
+        rows: usize,
         b: MatRef<'_, T>,
         work: impl FnOnce(Engine<'_>, &mut Mat<T>) -> Result<Report, Error>,
     ) -> Result<Solution<T>, Error> {
         let start = Instant::now();
         self.with_engine(|engine| {
-            let mut x = Mat::new(b.rows(), b.cols(), Layout::of(b))?;
+            let mut x = Mat::new(rows, b.cols(), Layout::of(b))?;
             let report = work(engine, &mut x)?;
             Ok(Solution { x, report: Report { seconds: start.elapsed().as_secs_f64(), ..report } })
         })

@@ -111,7 +111,7 @@ impl Solver<'_> {
         }
 
         let mut failures = Vec::new();
-        let solution = self.run(shaped((len.saturating_mul(n), cols))?, |engine, x| {
+        let solution = self.run(len.saturating_mul(n), shaped((0, cols))?, |engine, x| {
             let mut tally = Tally::default();
             for part in self.solve_members(engine, a, b, x.as_mut_slice()) {
                 let part = part?;

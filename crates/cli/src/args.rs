@@ -12,6 +12,7 @@ Examples:
   backsolve solve A.mtx b.mtx -o x.mtx
   backsolve solve A.npy B.npy -o X.npy --json
   backsolve lstsq A.mtx b.mtx -o x.mtx
+  backsolve info A.mtx
   backsolve bench lu -n 4000
 
 Exit status: 0 solved; 1 no trustworthy solution; 2 bad usage or input; 3 the machine cannot.";
@@ -33,7 +34,9 @@ pub enum Command {
     Solve(Solve),
     /// Find the X of least norm that minimises ‖B − A X‖, for A of any shape and rank
     Lstsq(Lstsq),
-    /// Time a solve on HPL's random matrix
+    /// Describe a matrix: its structure, and the method that would run
+    Info(Info),
+    /// Time a solve on HPL's random matrix, or the ten Cell problems
     Bench(Bench),
 }
 
@@ -91,12 +94,18 @@ impl Lstsq {
 }
 
 #[derive(clap::Args)]
+pub struct Info {
+    /// The matrix
+    pub a: PathBuf,
+}
+
+#[derive(clap::Args)]
 pub struct Bench {
     /// What to time
     pub benchmark: Benchmark,
-    /// The order of the matrix
+    /// The order of the matrix, for all but cell
     #[arg(short)]
-    pub n: NonZeroUsize,
+    pub n: Option<NonZeroUsize>,
     #[command(flatten)]
     pub engine: Engine,
 }
@@ -109,6 +118,8 @@ pub enum Benchmark {
     Cholesky,
     /// The solve by QR on H
     Qr,
+    /// The ten f32 problems of the Cell Speed Challenge 2008
+    Cell,
 }
 
 /// The options that every command shares.

@@ -3,6 +3,7 @@
 use crate::console;
 use backsolve::{Error, OutOfMemory, Status};
 use serde_json::json;
+use std::fmt::Display;
 use std::process::ExitCode;
 
 pub struct Failure {
@@ -14,6 +15,15 @@ pub struct Failure {
 impl Failure {
     pub fn new(status: Status, message: impl ToString) -> Self {
         Failure { status, message: message.to_string(), rcond: None }
+    }
+
+    /// For an entry of `source` that is counted from 0. Files count from 1.
+    pub fn not_finite(source: impl Display, row: usize, col: usize) -> Self {
+        let (row, col) = (row + 1, col + 1);
+        Failure::new(
+            Status::InvalidInput,
+            format!("{source}: the entry in row {row}, column {col} is NaN or infinite"),
+        )
     }
 
     /// Tells the user, and gives the exit status.

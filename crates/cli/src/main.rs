@@ -4,8 +4,10 @@
 
 mod args;
 mod bench;
+mod cell;
 mod console;
 mod failure;
+mod info;
 mod progress;
 mod solve;
 mod summary;
@@ -24,12 +26,14 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let summary = match &args.command {
-        Command::Solve(solve) => solve::run(Task::Solve, solve.solver(), &solve.files, args.json),
-        Command::Lstsq(lstsq) => solve::run(Task::LeastSquares, lstsq.solver(), &lstsq.files, args.json),
-        Command::Bench(bench) => bench::run(bench),
+    let solve = |task, solver, files| solve::run(task, solver, files, args.json)?.announce(args.json);
+    let outcome = match &args.command {
+        Command::Solve(options) => solve(Task::Solve, options.solver(), &options.files),
+        Command::Lstsq(options) => solve(Task::LeastSquares, options.solver(), &options.files),
+        Command::Info(options) => info::run(options, args.json),
+        Command::Bench(options) => bench::run(options, args.json),
     };
-    match summary.and_then(|summary| summary.announce(args.json)) {
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.announce(args.json),
     }

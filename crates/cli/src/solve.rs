@@ -29,7 +29,7 @@ pub fn run(task: Task, solver: Solver<'_>, files: &Files, json: bool) -> Result<
     Ok(summary)
 }
 
-fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Array, Failure> {
+pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Array, Failure> {
     let array = backsolve_io::read(path)?;
     for warning in &array.warnings {
         let message = format!("{}: {warning}", path.display());
@@ -95,6 +95,5 @@ fn explain<T: Scalar>(error: Error, files: &Files, a: &Mat<T>) -> Failure {
         (_, Some(_)) => None,
     };
     let source = if col_in_a.is_some() { files.a.display().to_string() } else { source_of_b(files) };
-    let (row, col) = (row + 1, col_in_a.unwrap_or(col) + 1);
-    Failure::new(error.status(), format!("{source}: the entry in row {row}, column {col} is NaN or infinite"))
+    Failure::not_finite(source, row, col_in_a.unwrap_or(col))
 }

@@ -2,7 +2,7 @@
 
 use crate::console;
 use crate::failure::Failure;
-use backsolve::{Report, Scalar, Solution, Status};
+use backsolve::{Report, Scalar, Solution, Status, Structure};
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
 
@@ -54,6 +54,7 @@ impl Summary {
         let mut object = json!({
             "status": Status::Solved.name(),
             "method": report.method.name(),
+            "structure": report.structure.name(),
             "precision": report.precision,
             "backward_error": report.backward_error,
             "rcond": report.rcond,
@@ -90,6 +91,9 @@ impl Display for Summary {
         row("B", format_args!("{rows} × {}, {}", self.right_hand_sides, self.b))?;
         for attempt in &report.abandoned {
             row("abandoned", format_args!("{attempt}"))?;
+        }
+        if report.structure != Structure::General {
+            row("structure", format_args!("{}", report.structure))?;
         }
         let scaling = if report.equilibrated { ", equilibrated" } else { "" };
         row("method", format_args!("{}, {} factors{scaling}", report.method, report.precision))?;

@@ -228,3 +228,39 @@ fn benchmarks_run_their_method_and_credit_its_operations() {
         assert!((operations - (thirds / 3.0 * 1e6 + 1.5e4)).abs() < 1e-3, "{report}");
     }
 }
+
+#[test]
+fn info_foretells_the_method() {
+    let folder = Folder::new();
+    let banner = "%%MatrixMarket matrix coordinate real";
+    let cases = [
+        ("symmetric\n3 3 5\n1 1 2\n2 2 2\n3 3 2\n2 1 -1\n3 2 -1", "tridiagonal", "tridiagonal"),
+        ("general\n2 2 3\n1 1 2\n2 2 2\n1 2 5", "upper triangular", "triangular"),
+        ("symmetric\n2 2 2\n2 1 3\n2 2 1", "symmetric", "ldlt"),
+        ("general\n2 2 4\n1 1 3\n2 2 3\n1 2 1\n2 1 2", "diagonally dominant", "lu"),
+    ];
+    for (text, structure, method) in cases {
+        std::fs::write(folder.path("a.mtx"), format!("{banner} {text}\n")).unwrap();
+        let output = folder.command("info a.mtx --json").output().unwrap();
+        let info: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        for report in [info, folder.report("solve a.mtx")] {
+            assert_eq!((&report["structure"], &report["method"]), (&structure.into(), &method.into()));
+        }
+        let words = folder.command("info a.mtx").output().unwrap().stdout;
+        assert!(String::from_utf8(words).unwrap().contains(structure));
+    }
+    assert_eq!(folder.report("solve a.mtx --method diagonal")["status"], "invalid_input");
+    assert_eq!(folder.report("info missing.mtx")["status"], "invalid_input");
+}
+
+#[test]
+fn the_cell_problems_are_solved_by_their_structure() {
+    let report = Folder::new().report("bench cell");
+    let methods: Vec<_> =
+        report["problems"].as_array().unwrap().iter().map(|it| it["method"].as_str().unwrap()).collect();
+    assert_eq!(
+        methods,
+        ["lu", "lu", "lu", "lu", "ldlt", "ldlt", "tridiagonal", "band_lu", "lu", "block_diagonal"]
+    );
+    assert_eq!(Folder::new().report("bench lu")["status"], "invalid_input");
+}

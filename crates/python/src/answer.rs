@@ -3,7 +3,7 @@
 use crate::operand::{Number, Operand};
 use crate::outcome;
 use backsolve::{Layout, Mat, Solution};
-use numpy::ndarray::{ArrayViewMut, Dimension, Ix1, Ix2, ShapeBuilder};
+use numpy::ndarray::{ArrayViewMut, Dimension, IxDyn, ShapeBuilder};
 use numpy::{PyArray, PyArrayMethods};
 use pyo3::prelude::*;
 
@@ -18,28 +18,38 @@ struct Storage {
 
 /// X, as a vector if `b` is one, alone or with the report.
 pub fn to_python<'py, T: Number>(
-    Solution { x, report, .. }: Solution<T>,
+    solution: Solution<T>,
     b: &Operand<'py>,
     with_report: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, rows, cols) = (b.py(), x.rows(), x.cols());
-    let x = if b.is_vector() { to_array(py, x, Ix1(rows))? } else { to_array(py, x, Ix2(rows, cols))? };
+    let shape = [solution.x.rows(), solution.x.cols()];
+    in_shape(b.py(), solution, &shape[..if b.is_vector() { 1 } else { 2 }], with_report)
+}
+
+/// X in the given shape, alone or with the report.
+pub fn in_shape<'py, T: Number>(
+    py: Python<'py>,
+    Solution { x, report, .. }: Solution<T>,
+    shape: &[usize],
+    with_report: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let x = to_array(py, x, shape)?;
     if with_report { Ok((x, outcome::report(py, &report)?).into_pyobject(py)?.into_any()) } else { Ok(x) }
 }
 
 /// A matrix with no gaps, as an array of the same number of entries.
-fn to_array<'py, T: Number, D: Dimension>(
+pub fn to_array<'py, T: Number>(
     py: Python<'py>,
     mut matrix: Mat<T>,
-    shape: D,
+    shape: &[usize],
 ) -> PyResult<Bound<'py, PyAny>> {
-    let by_columns = matrix.layout() == Layout::ColMajor;
+    let (shape, by_columns) = (IxDyn(shape), matrix.layout() == Layout::ColMajor);
     let entries = matrix.as_mut_slice();
     assert_eq!(entries.len(), shape.size(), "the matrix has gaps");
     if size_of_val(entries) <= COPIED_BYTES {
         // SAFETY: the new array is contiguous, has room for the entries, and is filled before it is seen.
         return unsafe {
-            let array = PyArray::<T, D>::new(py, shape, by_columns);
+            let array = PyArray::<T, IxDyn>::new(py, shape, by_columns);
             array.data().copy_from_nonoverlapping(entries.as_ptr(), entries.len());
             Ok(array.into_any())
         };

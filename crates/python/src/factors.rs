@@ -46,6 +46,10 @@ impl Factors {
         self.kept.solve_for(&b, transpose, self.options, report)
     }
 
+    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.kept.copy_of_matrix(py)
+    }
+
     fn slogdet(&self) -> (c64, f64) {
         self.kept.complex_slogdet()
     }
@@ -63,6 +67,7 @@ fn factor_as<T: Number>(a: &Operand<'_>, options: Options) -> PyResult<Box<dyn K
 /// A factorization with its number type hidden, since a Python class cannot be generic.
 trait Kept: Send + Sync {
     fn how_factored(&self) -> &Report;
+    fn copy_of_matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>>;
     fn complex_slogdet(&self) -> (c64, f64);
     fn solve_for<'py>(
         &self,
@@ -76,6 +81,14 @@ trait Kept: Send + Sync {
 impl<T: Number> Kept for Factorization<T> {
     fn how_factored(&self) -> &Report {
         self.report()
+    }
+
+    fn copy_of_matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        answer::to_array(
+            py,
+            self.matrix().map_err(|error| outcome::exception(py, error))?,
+            &[self.order(); 2],
+        )
     }
 
     fn complex_slogdet(&self) -> (c64, f64) {

@@ -1,6 +1,6 @@
 //! From Python's array-likes to views, with no copy where NumPy's memory can be read in place.
 
-use backsolve::MatRef;
+use backsolve::{MatRef, StackRef};
 use numpy::npyffi::NPY_TYPES::{NPY_CDOUBLE, NPY_CFLOAT, NPY_DOUBLE, NPY_FLOAT};
 use numpy::{PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -98,6 +98,26 @@ impl<'py> Operand<'py> {
 
     pub fn is_vector(&self) -> bool {
         self.array.ndim() == 1
+    }
+
+    pub fn is_stack(&self) -> bool {
+        self.array.ndim() > 2
+    }
+
+    pub fn array(&self) -> &Bound<'py, PyUntypedArray> {
+        &self.array
+    }
+
+    /// This, which has three dimensions, as a stack.
+    pub fn as_stack<T: Number>(&self) -> PyResult<StackRef<'_, T>> {
+        let (shape, strides): (_, [isize; 3]) =
+            (self.array.shape().try_into()?, self.array.strides().try_into()?);
+        let (data, strides) = (
+            self.array.cast::<PyArrayDyn<T>>()?.data(),
+            strides.map(|bytes| bytes / size_of::<T>() as isize),
+        );
+        // SAFETY: as in `view`.
+        Ok(unsafe { StackRef::from_raw_parts(data, shape, strides) })
     }
 
     /// This as the matrix A.

@@ -24,12 +24,17 @@ pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAn
         report.kernels,
         PyTuple::new(py, report.abandoned.iter().map(ToString::to_string))?,
         report.rank,
+        report.structure.name(),
     ))
 }
 
 pub fn exception(py: Python<'_>, error: Error) -> PyErr {
-    let message = error.to_string();
-    let exception = match (error.status(), &error) {
+    exception_saying(py, &error, error.to_string())
+}
+
+/// The exception of the class that `error` has.
+pub fn exception_saying(py: Python<'_>, error: &Error, message: String) -> PyErr {
+    let exception = match (error.status(), error) {
         (_, Error::OutOfMemory(_)) => PyMemoryError::new_err(message),
         (Status::Singular, _) => SingularError::new_err(message),
         (Status::NotConverged, _) => ConvergenceError::new_err(message),

@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::problem::{exponent_or_zero, larger_part};
-use super::pseudoinverse::{Pseudoinverse, halted};
+use super::pseudoinverse::Pseudoinverse;
 use crate::input::require_finite;
 use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
 use backsolve_core::{MatMut, Real, vector};
@@ -46,7 +46,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
         let width = outer.share(cols, (CHUNK_BYTES / size_of::<W>() / length).max(NARROWEST_CHUNK), THIN);
         let outcomes =
             outer.team.map(b.col_blocks(width).zip(x.col_blocks(width)), |((first, b), (_, x))| {
-                engine.report(first as f64 / cols as f64).map_err(halted)?;
+                engine.report(first as f64 / cols as f64)?;
                 self.solve_chunk(inner, b, x)
             });
         let worst = outcomes.into_iter().try_fold(Outcome::default(), |worst, next| Ok(worst.worse(next?)));
@@ -99,7 +99,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
     fn refine(&self, engine: Engine<'_>, x: &mut [T], b: &[T]) -> Result<Outcome, Error> {
         let (mut step, mut corrections) = (Mat::zeros(x.len(), 1)?, 0);
         loop {
-            engine.report(1.0).map_err(halted)?;
+            engine.report(1.0)?;
             let (backward_error, gradient) = self.check.exact_error(engine, x, b)?;
             if self.check.accepts(backward_error) {
                 return Ok(Outcome { backward_error, corrections });

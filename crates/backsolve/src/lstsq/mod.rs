@@ -7,7 +7,7 @@ mod problem;
 mod pseudoinverse;
 
 use crate::input::{copy_if_scattered, require_finite, require_rows};
-use crate::{AsMatrix, Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, Solution, Solver};
+use crate::{AsMatrix, Element, Error, Mat, MatRef, Method, Report, Scalar, Solution, Solver};
 use backsolve_dense::Engine;
 use check::Check;
 use columns::Columns;
@@ -39,8 +39,14 @@ impl Solver<'_> {
             let reason = "least squares needs an orthogonal factorization, which is qr or svd".into();
             return Err(Error::WrongMethod { method: self.method, reason });
         }
-        self.run(b.block(..0, ..), |engine, x| {
-            *x = Mat::new(a.cols(), b.cols(), Layout::of(b))?;
+        if rank_tolerance(a) >= 1.0 && !a.is_empty() {
+            let (rows, cols) = a.shape();
+            return Err(Error::BadOption(format!(
+                "{} cannot tell the rank of a {rows}×{cols} matrix; use double precision",
+                T::NAME
+            )));
+        }
+        self.run(a.cols(), b, |engine, x| {
             let gathered = copy_if_scattered(engine, a)?;
             let a = gathered.as_ref().map_or(a, Mat::view);
             // No refinement could mend a null space that was found in single precision.
@@ -51,6 +57,11 @@ impl Solver<'_> {
             }
         })
     }
+}
+
+/// Singular values up to this share of the largest count as zero.
+fn rank_tolerance<T: Scalar>(a: MatRef<'_, T>) -> f64 {
+    2.0 * T::ROUNDOFF * a.rows().max(a.cols()) as f64
 }
 
 fn solve_with_factors_in<T: Element, W: Element>(
@@ -75,7 +86,7 @@ fn solve_with_factors_in<T: Element, W: Element>(
         return Ok(of_rank_zero);
     }
     let (problem, copy) = Problem::load::<W>(engine, a)?;
-    let tolerance = 2.0 * T::ROUNDOFF * a.rows().max(a.cols()) as f64;
+    let tolerance = rank_tolerance(a);
     let inverse = Pseudoinverse::new(engine, copy, problem.is_wide(), method, tolerance)?;
     let is_truncated = inverse.rank < a.rows().min(a.cols());
     let dropped = if is_truncated { tolerance * inverse.norm } else { 0.0 };

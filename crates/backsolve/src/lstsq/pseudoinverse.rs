@@ -4,7 +4,7 @@ use super::condition::norms_if_full_rank;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar};
 use backsolve_core::MatMut;
 use backsolve_dense::svd::TruncatedSvd;
-use backsolve_dense::{Diagonal, Engine, Halt, Qr, solve_lower, solve_upper};
+use backsolve_dense::{Diagonal, Engine, Qr, solve_lower, solve_upper};
 
 pub(super) struct Pseudoinverse<W> {
     qr: Qr<W>,
@@ -30,7 +30,7 @@ impl<W: Element> Pseudoinverse<W> {
         tolerance: f64,
     ) -> Result<Self, Error> {
         let (length, order) = (tall.rows(), tall.cols());
-        let qr = Qr::new(engine, tall).map_err(halted)?;
+        let qr = Qr::new(engine, tall)?;
         let mut r = Mat::padded(order, order, Layout::ColMajor)?;
         engine.copy(r.view_mut(), qr.r());
         (0..order).for_each(|j| r.col_mut(j)[j + 1..].fill(W::ZERO));
@@ -41,7 +41,7 @@ impl<W: Element> Pseudoinverse<W> {
             let rcond = Some((norm * inverse_norm).recip().min(1.0));
             return Ok(Pseudoinverse { qr, svd: None, is_wide, length, rank: order, norm, rcond });
         }
-        let svd = TruncatedSvd::new(engine, r, tolerance).map_err(halted)?;
+        let svd = TruncatedSvd::new(engine, r, tolerance)?;
         let (rank, norm) = (svd.rank(), svd.largest());
         if method == Method::Qr && rank < order {
             let reason = format!("it needs the full rank {order}, but the rank is {rank}");
@@ -118,8 +118,4 @@ impl<W: Element> Pseudoinverse<W> {
 /// Copies as many entries as both have.
 fn convert<T: Scalar, U: Scalar>(from: &[T], to: &mut [U]) {
     to.iter_mut().zip(from).for_each(|(to, from)| *to = from.cast());
-}
-
-pub(super) fn halted(halt: Halt) -> Error {
-    if let Halt::OutOfMemory(error) = halt { error.into() } else { Error::Interrupted }
 }
