@@ -183,7 +183,10 @@ fn reciprocal_condition<T: Element>(
         norm * bound * T::ROUNDOFF * LOW_PRECISION_MARGIN <= 1.0
     } else {
         let blur = T::ROUNDOFF.max(refined.first[last].backward_error / 16.0);
-        if norm * inverse.norm * blur * NEAR_LIMIT > 1.0 {
+        // A small correction to the probe shows that rounding did not make the smallest pivots.
+        let margin =
+            if refined.first_corrections[last] < 0.1 { 8.0 * T::ROUNDOFF } else { NEAR_LIMIT * blur };
+        if norm * inverse.norm * margin > 1.0 {
             inverse.climb(4, &solve, &solve_adjoint);
             inverse.try_alternating(&solve);
             inverse.correct_for_rounding(&system);

@@ -49,6 +49,9 @@ pub struct Refined<T> {
     pub x: Mat<T>,
     /// Each column before any correction.
     pub first: Vec<Measure>,
+    /// The relative size of each column's first correction, which is about the error of its first answer.
+    /// It is infinite if there was none.
+    pub first_corrections: Vec<f64>,
     /// Each column now.
     pub last: Vec<Measure>,
     /// The corrections made, counting each step of GMRES.
@@ -63,16 +66,16 @@ pub struct Refined<T> {
 struct Drift {
     /// The relative size of the last correction. The first answer counts as one.
     correction: f64,
-    /// The error that factors in the working precision would have left.
-    goal: Option<f64>,
+    first_correction: Option<f64>,
     is_settled: bool,
 }
 
 impl Drift {
     fn after<T: Scalar>(self, correction: f64, gain: f64) -> Self {
-        let (goal, rate) =
-            (self.goal.unwrap_or(T::ROUNDOFF.max(correction * gain)), correction / self.correction);
-        Drift { correction, goal: Some(goal), is_settled: !(rate <= 0.5 && correction * rate > 2.0 * goal) }
+        let (first, rate) = (self.first_correction.unwrap_or(correction), correction / self.correction);
+        // The error that is left, against what factors in the working precision would have left.
+        let can_gain = rate <= 0.5 && correction * rate > 2.0 * T::ROUNDOFF.max(first * gain);
+        Drift { correction, first_correction: Some(first), is_settled: !can_gain }
     }
 }
 
@@ -90,12 +93,9 @@ pub fn refine<T: Scalar>(
     let (mut r, first) = residuals(system, b, &all, &x)?;
 
     let usable = first.iter().all(|measure| measure.backward_error <= budget.first_error);
-    let mut open: Vec<_> = all
-        .into_iter()
-        .filter(|&col| usable && first[col].backward_error > 0.0 && !enough(col, &first[col]))
-        .collect();
+    let mut open: Vec<_> = all.into_iter().filter(|&col| usable && first[col].backward_error > 0.0).collect();
     let (mut last, mut steps) = (first.clone(), 0);
-    let mut drifts = vec![Drift { correction: 1.0, goal: None, is_settled: false }; b.cols()];
+    let mut drifts = vec![Drift { correction: 1.0, first_correction: None, is_settled: false }; b.cols()];
     // A residual as large as b already shows that plain corrections will not contract.
     let mut used_gmres = budget.patience > 0 && open.iter().any(|&col| first[col].residual > 0.5);
 
@@ -145,7 +145,9 @@ pub fn refine<T: Scalar>(
             }
         }
     }
-    Ok(Refined { x, first, last, steps, used_gmres })
+    let first_corrections =
+        drifts.iter().map(|drift| drift.first_correction.unwrap_or(f64::INFINITY)).collect();
+    Ok(Refined { x, first, first_corrections, last, steps, used_gmres })
 }
 
 fn gather<T: Scalar>(from: MatRef<'_, T>, cols: &[usize]) -> Result<Mat<T>, OutOfMemory> {
