@@ -6,6 +6,7 @@
 
 use crate::ladder::Failure;
 use crate::many::{FEW, leaves_room};
+use crate::matrix::Matrix;
 use crate::sides::RightSides;
 use crate::system::Scaled;
 use crate::{Element, MatRef, Random, Scalar, Setback};
@@ -21,8 +22,8 @@ const PROBE_RESIDUAL: f64 = 1.0 / (1 << 24) as f64;
 const UNSTABLE: f64 = 1000.0;
 /// Within this factor of the limit, the condition gets a second look.
 const NEAR_LIMIT: f64 = 64.0;
-/// Lower-precision factors only vouch for a matrix this far from the limit.
-const LOW_PRECISION_MARGIN: f64 = 1024.0;
+/// The probe alone, or lower-precision factors, vouch only for a matrix this far from the limit.
+const FAR_FROM_LIMIT: f64 = 1024.0;
 const FULL_PRECISION_STEPS: usize = 10;
 
 /// The precision of factors, beside that of the caller's type.
@@ -55,7 +56,7 @@ impl Quality {
 /// What the probe showed of the factors.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Verdict {
-    pub rcond: f64,
+    pub rcond: Option<f64>,
     /// Whether samples can speak for many right-hand sides.
     pub may_sample: bool,
 }
@@ -68,32 +69,33 @@ pub(crate) fn is_clearly_solved<T: Scalar>(n: usize, findings: Findings) -> bool
         && findings.condition * T::ROUNDOFF * 2.0 * NEAR_LIMIT <= 1.0
 }
 
-/// Solves for B and the probe, and refuses an ill-conditioned matrix unless that is `allowed`.
+/// Solves for B and some probes, and refuses an ill-conditioned matrix unless that is `allowed`.
 pub(crate) fn solve_with_probe<T: Element>(
     system: Scaled<'_, T>,
     grade: Grade,
-    allowed: bool,
+    (allowed, probes): (bool, usize),
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<(Quality, Verdict), Failure> {
-    let mut sides = RightSides::new(system, b, 1)?;
-    let (n, probe) = (system.order(), sides.count());
+    let mut sides = RightSides::new(system, b, probes)?;
+    let (n, cols) = (system.order(), sides.count());
+    let probe = cols + probes - 1;
     let mut random = Random::new(PROBE_SEED);
-    sides.b.col_mut(probe).fill_with(|| random.uniform());
+    (cols..=probe).for_each(|col| sides.b.col_mut(col).fill_with(|| random.uniform()));
 
     let is_low = matches!(grade, Grade::Low { .. });
     let probe_passes = |measure: &Measure| match is_low {
         true => measure.residual <= PROBE_RESIDUAL,
         false => measure.backward_error <= backward_error_limit::<T>(n),
     };
-    let budget = budget::<T>(n, grade, b.cols());
+    let budget = budget(system, grade, b.cols());
     let mut refined =
-        refine(&system, sides.b.view(), budget, &|col, measure| col == probe && probe_passes(measure))?;
+        refine(&system, sides.b.view(), budget, &|col, measure| col >= cols && probe_passes(measure))?;
 
     let (first, last) = (refined.first[probe], refined.last[probe]);
     let is_stable = first.backward_error <= budget.first_error;
     // With so large an inverse the probe overflows, where the caller's B need not.
-    let rcond = if first.backward_error.is_nan() && allowed && !is_low && probe > 0 {
-        0.0
+    let rcond = if first.backward_error.is_nan() && allowed && !is_low && cols > 0 {
+        Some(0.0)
     } else if !is_stable {
         return Err(Setback::Unstable.into());
     } else if !probe_passes(&last) && last.has_converged::<T>() {
@@ -103,15 +105,20 @@ pub(crate) fn solve_with_probe<T: Element>(
         return Err(Setback::Stalled { backward_error: last.backward_error }.into());
     } else {
         if is_low {
-            accept(n, grade, &refined, probe)?;
+            accept(n, grade, &refined, cols)?;
         }
-        reciprocal_condition(system, grade, allowed, sides.b.col(probe), &refined)?
+        // Kept factors, which come with no B, always get an estimate.
+        let is_settled =
+            is_thrifty(system) && cols > 0 && is_far_from_limit(system, refined.x.col(probe), 0.0);
+        (!is_settled)
+            .then(|| reciprocal_condition(system, grade, allowed, sides.b.col(probe), &refined))
+            .transpose()?
     };
-    let quality = accept(n, grade, &refined, probe)?;
+    let quality = accept(n, grade, &refined, cols)?;
     let backward_error = sides.store(system, &mut refined.x, x)?;
     Ok((
         quality.worst(Quality { backward_error, iterations: 0 }),
-        Verdict { rcond, may_sample: leaves_room::<T>(n, first.backward_error) },
+        Verdict { rcond, may_sample: refined.first.iter().all(|first| leaves_room::<T>(n, first.backward_error)) },
     ))
 }
 
@@ -121,25 +128,34 @@ pub(crate) fn solve_refined<T: Element>(
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<Quality, Failure> {
     let (n, sides) = (system.order(), RightSides::new(system, b, 0)?);
-    let mut refined = refine(&system, sides.b.view(), budget::<T>(n, Grade::Own, b.cols()), &|_, _| false)?;
+    let mut refined = refine(&system, sides.b.view(), budget(system, Grade::Own, b.cols()), &|_, _| false)?;
     let quality = accept(n, Grade::Own, &refined, sides.count())?;
     let backward_error = sides.store(system, &mut refined.x, x)?;
     Ok(quality.worst(Quality { backward_error, iterations: 0 }))
 }
 
-fn budget<T: Element>(n: usize, grade: Grade, cols: usize) -> Budget {
+/// Whether to do only the solves that the verdict needs. With a band each costs a good part of the factorization,
+/// and unscaled it has LAPACK's pivots, and so LAPACK's accuracy without a correction.
+fn is_thrifty<T: Element>(system: Scaled<'_, T>) -> bool {
+    !system.is_scaled && matches!(system.stored, Matrix::Band(band) if band.widths().0 + band.widths().1 > 128)
+}
+
+fn budget<T: Element>(system: Scaled<'_, T>, grade: Grade, cols: usize) -> Budget {
+    let n = system.order();
     match grade {
         Grade::Low { steps } => Budget {
             steps: (steps + 6).min(50),
             // What is wasted on a hopeless matrix stays a small part of the time that it then needs anyway.
             patience: if cols <= FEW { 2 + steps / 12 } else { 0 },
             first_error: UNSTABLE * backward_error_limit::<T::Other>(n),
+            untouched: 0.0,
             gain: T::ROUNDOFF / T::Other::ROUNDOFF,
         },
         _ => Budget {
             steps: FULL_PRECISION_STEPS,
             patience: 0,
             first_error: UNSTABLE * backward_error_limit::<T>(n),
+            untouched: if is_thrifty(system) { 0.5 * backward_error_limit::<T>(n) } else { 0.0 },
             gain: 1.0,
         },
     }
@@ -157,6 +173,13 @@ fn accept<T: Scalar>(n: usize, grade: Grade, refined: &Refined<T>, cols: usize) 
     }
     let backward_error = measures.iter().map(|measure| measure.backward_error).fold(0.0, f64::max);
     Ok(Quality { backward_error, iterations: refined.steps })
+}
+
+/// Whether the probe's solution, and an `estimate` of ‖Â⁻¹‖₁, rule out a condition near the limit.
+fn is_far_from_limit<T: Element>(system: Scaled<'_, T>, image: &[T], estimate: f64) -> bool {
+    // The probe's entries are of size ¼, so but for a rare chance this bounds the inverse from above.
+    let bound = (32.0 * vector::norm_1(image).as_f64()).max(estimate);
+    system.cols.norm * bound * T::ROUNDOFF * FAR_FROM_LIMIT <= 1.0
 }
 
 /// Estimates 1/(‖Â‖₁‖Â⁻¹‖₁) from the probe, which is the last column of `refined`.
@@ -178,9 +201,7 @@ fn reciprocal_condition<T: Element>(
         if refined.used_gmres {
             inverse.correct_for_rounding(&system);
         }
-        // The probe's entries are of size ¼, so but for a rare chance this bounds the inverse from above.
-        let bound = (32.0 * vector::norm_1(image).as_f64()).max(inverse.norm);
-        norm * bound * T::ROUNDOFF * LOW_PRECISION_MARGIN <= 1.0
+        is_far_from_limit(system, image, inverse.norm)
     } else {
         let blur = T::ROUNDOFF.max(refined.first[last].backward_error / 16.0);
         // A small correction to the probe shows that rounding did not make the smallest pivots.

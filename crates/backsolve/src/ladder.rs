@@ -223,7 +223,7 @@ pub(crate) fn climb<T: Element>(
                     structure: Structure::used::<T>(plan, rung.method, subject.is_dominant),
                     precision,
                     backward_error: quality.backward_error,
-                    rcond: Some(verdict.rcond),
+                    rcond: verdict.rcond,
                     iterations: quality.iterations,
                     equilibrated: balance.is_scaled,
                     abandoned,
@@ -255,11 +255,13 @@ fn solve<T: Element>(
     allow_ill_conditioned: bool,
     (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<(Quality, Verdict), Failure> {
-    if b.cols() <= FEW || matches!(grade, Grade::Low { .. }) {
-        return solve_with_probe(system, grade, allow_ill_conditioned, (b, x));
+    if (1..=FEW).contains(&b.cols()) || matches!(grade, Grade::Low { .. }) {
+        return solve_with_probe(system, grade, (allow_ill_conditioned, 1), (b, x));
     }
-    let first = (b.block(.., ..1), x.view_mut().block(.., ..1));
-    let (_, verdict) = solve_with_probe(system, grade, allow_ill_conditioned, first)?;
+    // Many columns follow, now or from kept factors. One probe could be lucky, and so let samples speak for them.
+    let (first, probes) = (..b.cols().min(1), many::probes_needed(system.order()));
+    let sides = (b.block(.., first), x.view_mut().block(.., first));
+    let (_, verdict) = solve_with_probe(system, grade, (allow_ill_conditioned, probes), sides)?;
     Ok((many::solve(system, verdict.may_sample, (b, x))?, verdict))
 }
 

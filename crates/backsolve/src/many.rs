@@ -22,6 +22,11 @@ const CHECKED_ORDER: usize = 48;
 const SAMPLE_COLUMNS: usize = 4;
 const COMBINATIONS: usize = 2;
 
+/// The random right-hand sides that must show, beside the samples, that factors of order `n` are sound.
+pub(crate) fn probes_needed(n: usize) -> usize {
+    if n > CHECKED_ORDER { 7 } else { 1 }
+}
+
 /// Whether factors whose first answer had this backward error may be checked by samples. Errors scatter from
 /// column to column, and by more after pivot growth, so there must be room to spare.
 pub(crate) fn leaves_room<T: Scalar>(n: usize, backward_error: f64) -> bool {

@@ -23,9 +23,10 @@ pub struct Report {
     pub structure: Structure,
     /// The scalar type of its factors: `f32`, `f64`, `c32` or `c64`.
     pub precision: &'static str,
-    /// The largest backward error of the columns checked, before or after scaling.
+    /// The largest backward error of the columns checked, before or after scaling. For least squares, the scaled ‖Aᴴr‖₂.
     pub backward_error: f64,
-    /// An estimate of the reciprocal 1-norm condition of the scaled matrix.
+    /// An estimate of the reciprocal 1-norm condition of the scaled matrix. A wide band that is far from
+    /// singular gets none. For least squares, the smallest singular value kept over the largest.
     pub rcond: Option<f64>,
     /// For least squares, the number of singular values above 2u·max(m, n)·σ₁.
     pub rank: Option<usize>,

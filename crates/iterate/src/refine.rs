@@ -17,6 +17,8 @@ pub struct Budget {
     pub patience: usize,
     /// A larger backward error before any correction shows that the factors are useless.
     pub first_error: f64,
+    /// A first answer with at most this backward error gets no correction.
+    pub untouched: f64,
     /// By how much factors in the working precision would have made the first answer's error smaller.
     pub gain: f64,
 }
@@ -93,7 +95,8 @@ pub fn refine<T: Scalar>(
     let (mut r, first) = residuals(system, b, &all, &x)?;
 
     let usable = first.iter().all(|measure| measure.backward_error <= budget.first_error);
-    let mut open: Vec<_> = all.into_iter().filter(|&col| usable && first[col].backward_error > 0.0).collect();
+    let mut open: Vec<_> =
+        all.into_iter().filter(|&col| usable && first[col].backward_error > budget.untouched).collect();
     let (mut last, mut steps) = (first.clone(), 0);
     let mut drifts = vec![Drift { correction: 1.0, first_correction: None, is_settled: false }; b.cols()];
     // A residual as large as b already shows that plain corrections will not contract.

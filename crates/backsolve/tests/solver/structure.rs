@@ -201,7 +201,7 @@ fn compact_bands_of_odd_shapes() {
         matrix::<f64>(
             n,
             n,
-            |i, j| if i == j || (j == 64 && i < j) { 1.0 } else { -f64::from(i > j && i <= 64) },
+            |i, j| if i == j || (j == 64 && i < j) { 1.0 } else { -0.99 * f64::from(i > j && i <= 64) },
         );
     let b = random(1, n, 1);
     let solution = backsolve::solve_banded((64, 64), compact(&a, 64, 64), &b).unwrap();

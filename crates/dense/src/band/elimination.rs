@@ -130,6 +130,7 @@ impl<T: Element> Factors<T> for BandElimination<T> {
             let (u11, u12) = self.rows.block(cols.clone(), span.clone()).split_cols(cols.len());
             let (mut b1, b2) = b.view_mut().block(span, ..).split_rows(cols.len());
             subtract_product(engine, b1.view_mut(), u12, b2.view());
+            self.rows.prefetch(u12, -(self.width as isize));
             solve_upper(engine, u11, Diagonal::Stored, b1);
         }
     }

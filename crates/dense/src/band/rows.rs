@@ -4,7 +4,7 @@
 use super::BandRef;
 use crate::{Engine, Halt, Scales};
 use backsolve_core::{Buffer, MatMut, MatRef, OutOfMemory};
-use backsolve_kernels::Element;
+use backsolve_kernels::{Element, prefetch_slice};
 use std::ops::Range;
 
 /// Row i holds the columns from i − `left` to i + `right`, at least.
@@ -90,6 +90,12 @@ impl<T: Element> Rows<T> {
     pub fn block_mut(&mut self, rows: Range<usize>, cols: Range<usize>) -> MatMut<'_, T> {
         let start = self.start(&rows, &cols);
         MatMut::from_rows(&mut self.data[start..], rows.len(), cols.len(), self.stride)
+    }
+
+    /// Asks for a block that lies `rows_on` rows further along the band. Going up it, the hardware would not.
+    #[inline]
+    pub fn prefetch(&self, block: MatRef<'_, T>, rows_on: isize) {
+        (0..block.rows()).for_each(|i| prefetch_slice(block.row(i), rows_on * (self.stride + 1) as isize));
     }
 
     pub fn diagonal(&self) -> impl Iterator<Item = T> {

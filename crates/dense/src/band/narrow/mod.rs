@@ -18,7 +18,7 @@ use stripe::{STRIPE, Stripe};
 
 /// Whether a band is best solved by [`solve_narrow`]. In a wider one, blocks gain more than fusing does.
 pub fn is_narrow((lower, upper): (usize, usize)) -> bool {
-    lower + upper > 0 && lower < ring::MOST_SLOTS && (lower + 8) * (lower + upper) <= 20_000
+    lower + upper > 0 && lower < ring::MOST_SLOTS && (lower + 8) * (lower + upper) <= 12_000
 }
 
 /// Solves AX = B by LU with partial pivoting, and measures the answer. The band must be narrow.
@@ -49,10 +49,17 @@ pub fn solve_narrow<T: Element>(
     Ok(Findings { backward_error: backward_error(engine, a, b, x.view()), condition })
 }
 
+/// Room for what the sweep down leaves for the sweep up. The sweeps use one thread, so all fetch its pages first.
+fn records<T: Element>(engine: Engine<'_>, len: usize) -> Result<Buffer<T>, Halt> {
+    let mut records = Buffer::new(len)?;
+    let pages = records.chunks_mut((2 << 20) / size_of::<T>());
+    engine.team.at_most(pages.len() / 16).for_each(pages, |page| page[0] = T::ZERO);
+    Ok(records)
+}
+
 /// The next entry of the estimator's solution with the unit triangle, whose earlier entries add up to `pending`.
 #[inline(always)]
-fn pushed<T: Scalar>(pending: T, step: usize) -> T {
-    let push = Findings::probe_size::<T>(step);
+fn pushed<T: Scalar>(pending: T, push: T::Real) -> T {
     pending + T::from_parts(push.copysign(pending.re()), push.copysign(pending.im()))
 }
 

@@ -1,12 +1,11 @@
 //! The sweeps for the narrowest bands, whose active rows fit in registers.
 
-use super::pushed;
 use super::stripe::{STRIPE, Stripe};
-use crate::{Engine, Halt};
-use backsolve_core::{Buffer, MatMut, Real, Scalar, vector};
+use super::{pushed, records};
+use crate::{Engine, Findings, Halt};
+use backsolve_core::{MatMut, MatRef, Real, Scalar, vector};
 use backsolve_kernels::Element;
 use std::array::from_fn;
-use std::hint::select_unpredictable;
 
 /// Solves with `K` diagonals on either side, `W` = 2K + 1 and up to `C` columns. Returns the estimate of ‖A⁻¹‖₁.
 ///
@@ -19,14 +18,16 @@ pub(super) fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>
     // A record holds a row of U over its pivot, with the estimator's entry in the pivot's place, then L's column.
     let (steps, record_len, cols) = (x.rows() + K, W + K, if C == 1 { 1 } else { x.cols() });
     let (mut records, mut exchanges) =
-        (Buffer::<T>::new(steps.saturating_mul(record_len))?, vec![0u8; steps]);
+        (records::<T>(engine, steps.saturating_mul(record_len))?, vec![0u8; steps]);
 
+    let pushes: [_; STRIPE] = from_fn(Findings::probe_size::<T>);
     let mut rows: [[T; W]; K] = from_fn(|r| from_fn(|c| if r == c { T::ONE } else { T::ZERO }));
     let (mut sides, mut pending) = ([[T::ZERO; C]; K], [T::ZERO; W]);
     for (index, (records, exchanges)) in
         records.chunks_mut(STRIPE * record_len).zip(exchanges.chunks_mut(STRIPE)).enumerate()
     {
         let top = index * STRIPE;
+        let mut solved = [[T::ZERO; STRIPE]; C];
         let lines = stripe.load(engine, top)?;
         let (diagonals, right_sides): (_, [_; C]) = (&lines[..W], from_fn(|c| &lines[W + c.min(cols - 1)]));
         for (k, (record, exchanged)) in (0..STRIPE).zip(records.chunks_exact_mut(record_len).zip(exchanges)) {
@@ -39,25 +40,31 @@ pub(super) fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>
                     *exchanged |= 1 << r;
                 }
             }
+            // With one row below, dividing it first shortens the chain from one pivot to the next.
+            let quotient = (K == 1 && !T::COMPLEX).then(|| rows[0][0] / pivot_row[0]);
             let inverse = T::ONE.over(pivot_row[0]);
             for r in 0..K {
-                let l = if K == 1 && !T::COMPLEX { rows[r][0] / pivot_row[0] } else { rows[r][0] * inverse };
+                let l = quotient.unwrap_or(rows[r][0] * inverse);
                 rows[r] =
                     from_fn(|c| if c + 1 < W { rows[r][c + 1] - l * pivot_row[c + 1] } else { T::ZERO });
                 sides[r] = from_fn(|c| sides[r][c] - l * pivot_side[c]);
                 record[W + r] = l;
             }
 
-            let z = pushed(pending[0], top + k);
+            let z = pushed(pending[0], pushes[k]);
             record[0] = z * inverse.conjugate();
             for c in 1..W {
                 record[c] = pivot_row[c] * inverse;
                 pending[c - 1] = pending[c] - record[c].conjugate() * z;
             }
-            if let Some(i) = (top + k).checked_sub(K) {
-                (0..C).take(cols).for_each(|c| x[(i, c)] = pivot_side[c] * inverse);
-            }
+            (0..C).for_each(|c| solved[c][k] = pivot_side[c] * inverse);
         }
+        let rows = top.max(K)..steps.min(top + STRIPE);
+        let solved = MatRef::col_major(solved.as_flattened(), STRIPE, C).expect("the array has that shape");
+        engine.kernels().copy(
+            x.view_mut().block(rows.start - K..rows.end - K, ..),
+            solved.block(rows.start - top..rows.end - top, ..cols),
+        );
     }
 
     let (mut known, mut z, mut inverse_norm) = ([[T::ZERO; C]; W], [T::ZERO; K], T::Real::ZERO);
@@ -73,7 +80,9 @@ pub(super) fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>
 
         let mut newest = (0..K).rev().fold(record[0], |sum, r| sum - record[W + r].conjugate() * z[r]);
         for r in (0..K).rev() {
-            (z[r], newest) = select_unpredictable(exchanged >> r & 1 == 1, (newest, z[r]), (z[r], newest));
+            // An index, unlike a condition, does not become a branch.
+            let (pair, bit) = ([z[r], newest], usize::from(exchanged >> r & 1));
+            (z[r], newest) = (pair[bit], pair[1 - bit]);
         }
         inverse_norm = inverse_norm.larger(z[K - 1].abs1());
         z = from_fn(|r| if r == 0 { newest } else { z[r - 1] });

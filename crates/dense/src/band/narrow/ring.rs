@@ -3,9 +3,9 @@
 //! Nothing moves. Column j lives in place j mod W of each active row, with the right-hand sides after those W
 //! places, and the next row of A takes the slot that the pivot row leaves. U has a unit diagonal.
 
-use super::pushed;
 use super::stripe::{STRIPE, Stripe};
-use crate::{Engine, Halt};
+use super::{pushed, records};
+use crate::{Engine, Findings, Halt};
 use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
 use backsolve_kernels::{Element, prefetch_slice};
 use std::array::from_fn;
@@ -30,7 +30,8 @@ pub(super) fn sweeps<T: Element>(
     // A record holds a row of U and L⁻¹B, then L's column by slots, both without the pivot, then the
     // estimator's entry and the pivot's inverse.
     let (row_len, column_len) = ((places + cols).next_multiple_of(RUN), (slots + 2).next_multiple_of(RUN));
-    let (mut records, mut pivots) = (Buffer::<T>::new(n.saturating_mul(row_len + column_len))?, vec![0u8; n]);
+    let (mut records, mut pivots) =
+        (records::<T>(engine, n.saturating_mul(row_len + column_len))?, vec![0u8; n]);
     let padded_slots = slots.next_multiple_of(TOGETHER);
     let mut scratch = Buffer::<T>::scratch((padded_slots + STRIPE + 2 + cols) * row_len + column_len);
     scratch.fill(T::ZERO);
@@ -118,7 +119,7 @@ fn eliminate<T: Scalar>(
     }
     let pivot_slot = ((best & 0xFF) as usize).min(slots - 1);
     let inverse = T::ONE.over(l[pivot_slot]);
-    let entry = pushed(pending[place], step);
+    let entry = pushed(pending[place], Findings::probe_size::<T>(step));
     let runs = u.as_chunks_mut::<RUN>().0.iter_mut().zip(pending.as_chunks_mut::<RUN>().0);
     for (index, ((record, pending), active)) in runs.zip(active.chunks_exact_mut(padded_slots)).enumerate() {
         // An exact one leaves exact zeros, ready for the column that comes to this place next.
