@@ -1,6 +1,7 @@
 //! Bands in compact storage.
 
-use crate::input::require_rows;
+use crate::input::{blame_input, copy_of, require_rows};
+use crate::matrix::Matrix;
 use crate::plan::require_widths;
 use crate::route::Route;
 use crate::{AsMatrix, Element, Error, Layout, Mat, Method, Report, Solution, Solver};
@@ -48,14 +49,13 @@ impl Solver<'_> {
             let last = (upper + 1..rows).rfind(|&d| !is_empty(d)).unwrap_or(upper);
             require_widths(self.method, last - upper, upper - first)?;
 
-            let (mut diagonals, mut copy) = (diagonals.block(first..=last, ..), None);
-            if !diagonals.has_contiguous_rows() || diagonals.is_conjugated() {
-                let copy = copy.insert(Mat::padded(diagonals.rows(), n, Layout::RowMajor)?);
-                engine.copy(copy.view_mut(), diagonals);
-                diagonals = copy.view();
-            }
-            let route = Route { solver: *self, engine, keeps_factors: false };
-            Ok(route.solve_band(BandRef::new(diagonals, upper - first), (b, x.view_mut()))?.report)
+            let diagonals = diagonals.block(first..=last, ..);
+            let is_readable = diagonals.has_contiguous_rows() && !diagonals.is_conjugated();
+            let copy = (!is_readable).then(|| copy_of(engine, diagonals, Layout::RowMajor)).transpose()?;
+            let a = BandRef::new(copy.as_ref().map_or(diagonals, Mat::view), upper - first);
+            let outcome =
+                Route { solver: *self, engine, keeps_factors: false }.solve_band(a, (b, x.view_mut()));
+            Ok(outcome.map_err(|error| blame_input(error, Matrix::Band(a), b))?.report)
         })
     }
 }

@@ -62,11 +62,11 @@ pub(crate) struct Verdict {
 }
 
 /// Whether a fused solve's answer passes with so much room that no second look could change the verdict.
-/// Its residual has rounding errors of its own, and its estimate is rougher than Hager's.
+/// Its residual has rounding errors of its own.
 #[inline]
 pub(crate) fn is_clearly_solved<T: Scalar>(n: usize, findings: Findings) -> bool {
     findings.backward_error <= 0.5 * backward_error_limit::<T>(n)
-        && findings.condition * T::ROUNDOFF * 2.0 * NEAR_LIMIT <= 1.0
+        && findings.condition * findings.doubt * T::ROUNDOFF <= 1.0
 }
 
 /// Solves for B and some probes, and refuses an ill-conditioned matrix unless that is `allowed`.
@@ -118,7 +118,10 @@ pub(crate) fn solve_with_probe<T: Element>(
     let backward_error = sides.store(system, &mut refined.x, x)?;
     Ok((
         quality.worst(Quality { backward_error, iterations: 0 }),
-        Verdict { rcond, may_sample: refined.first.iter().all(|first| leaves_room::<T>(n, first.backward_error)) },
+        Verdict {
+            rcond,
+            may_sample: refined.first.iter().all(|first| leaves_room::<T>(n, first.backward_error)),
+        },
     ))
 }
 
@@ -137,7 +140,8 @@ pub(crate) fn solve_refined<T: Element>(
 /// Whether to do only the solves that the verdict needs. With a band each costs a good part of the factorization,
 /// and unscaled it has LAPACK's pivots, and so LAPACK's accuracy without a correction.
 fn is_thrifty<T: Element>(system: Scaled<'_, T>) -> bool {
-    !system.is_scaled && matches!(system.stored, Matrix::Band(band) if band.widths().0 + band.widths().1 > 128)
+    !system.is_scaled
+        && matches!(system.stored, Matrix::Band(band) if band.widths().0 + band.widths().1 > 128)
 }
 
 fn budget<T: Element>(system: Scaled<'_, T>, grade: Grade, cols: usize) -> Budget {

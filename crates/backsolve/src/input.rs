@@ -61,9 +61,13 @@ impl<T: Scalar, const ROWS: usize, const COLS: usize> AsMatrix<T> for [[T; COLS]
 #[allow(unsafe_code)]
 mod foreign;
 
-/// A copy of `a` in its nearest layout.
-pub(crate) fn copy_of<T: Element>(engine: Engine<'_>, a: MatRef<'_, T>) -> Result<Mat<T>, Error> {
-    let mut copy = Mat::padded(a.rows(), a.cols(), Layout::of(a))?;
+/// A copy of `a` in the given layout.
+pub(crate) fn copy_of<T: Element>(
+    engine: Engine<'_>,
+    a: MatRef<'_, T>,
+    layout: Layout,
+) -> Result<Mat<T>, Error> {
+    let mut copy = Mat::padded(a.rows(), a.cols(), layout)?;
     engine.copy(copy.view_mut(), a);
     Ok(copy)
 }
@@ -74,7 +78,7 @@ pub(crate) fn copy_if_scattered<T: Element>(
     a: MatRef<'_, T>,
 ) -> Result<Option<Mat<T>>, Error> {
     let readable = (a.has_contiguous_rows() || a.has_contiguous_cols()) && !a.is_conjugated();
-    (!readable).then(|| copy_of(engine, a)).transpose()
+    (!readable).then(|| copy_of(engine, a, Layout::of(a))).transpose()
 }
 
 pub(crate) fn require_square<T: Scalar>(a: MatRef<'_, T>) -> Result<(), Error> {
@@ -96,4 +100,14 @@ pub(crate) fn require_finite_in<T: Element>(operand: &'static str, a: Matrix<'_,
     let entry = a.at(row, col);
     let value = if entry.re().finite() { entry.im() } else { entry.re() }.as_f64();
     Err(Error::NotFinite { operand, row, col, value })
+}
+
+/// Bad input comes before any other complaint. B is often made from A, so A comes first.
+pub(crate) fn blame_input<T: Element>(error: Error, a: Matrix<'_, T>, b: MatRef<'_, T>) -> Error {
+    match error {
+        Error::NotFinite { .. } | Error::Singular { .. } => {
+            require_finite_in("A", a).and_then(|()| require_finite("B", b)).err().unwrap_or(error)
+        }
+        _ => error,
+    }
 }

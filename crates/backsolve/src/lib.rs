@@ -23,6 +23,8 @@ mod factorization;
 mod factorize;
 mod input;
 mod inspection;
+#[cfg(debug_assertions)]
+mod instances;
 mod ladder;
 mod lstsq;
 mod many;

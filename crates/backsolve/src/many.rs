@@ -8,10 +8,11 @@ use crate::balance::moderate_exponents;
 use crate::certify::{Quality, solve_refined};
 use crate::input::{copy_if_scattered, copy_of, require_finite};
 use crate::ladder::Failure;
+use crate::matrix::Matrix;
 use crate::system::Scaled;
 use crate::{Element, Error, Layout, Mat, MatRef, Random, Scalar};
 use backsolve_core::{MatMut, Real, vector};
-use backsolve_dense::{Engine, LineSizes, Scales, subtract_product_exactly, survey};
+use backsolve_dense::{Engine, LineSizes, Scales, subtract_product, subtract_product_exactly, survey};
 use backsolve_iterate::{System, backward_error_limit};
 
 /// Up to this many right-hand sides, each is refined and checked.
@@ -127,13 +128,24 @@ fn check_all<T: Element>(
     b: &Measured<'_, T>,
     x: &Measured<'_, T>,
 ) -> Result<f64, Error> {
-    let mut r = copy_of(system.engine, b.entries)?;
-    system.stored.subtract_product(
-        system.engine,
-        r.view_mut(),
-        &system.stored_row_sums(),
-        (x.entries, &x.sizes),
-    );
+    let r = match system.stored {
+        Matrix::Full(a) => {
+            let mut r = copy_of(system.engine, b.entries, Layout::of(b.entries))?;
+            subtract_product(system.engine, r.view_mut(), a, x.entries);
+            r
+        }
+        Matrix::Band(a) => {
+            let mut r = copy_of(system.engine, b.entries, Layout::ColMajor)?;
+            let columns = copy_of(system.engine, x.entries, Layout::ColMajor)?;
+            a.subtract_product_exactly(
+                system.engine,
+                r.view_mut(),
+                &system.stored_row_sums(),
+                (columns.view(), &x.sizes),
+            );
+            r
+        }
+    };
     // In units of roundoff, complex residuals can be squared.
     let weight = |norm: f64| T::Real::nearest((norm * T::ROUNDOFF).recip());
     let weights: Vec<_> = match system.is_scaled {

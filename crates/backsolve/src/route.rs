@@ -3,13 +3,12 @@
 use crate::certify::is_clearly_solved;
 use crate::input::copy_of;
 use crate::ladder::{self, Rung, Summit};
-use crate::many::FEW;
 use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::Plan;
-use crate::{Element, Error, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
-use backsolve_core::MatMut;
+use crate::{Element, Error, Layout, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
+use backsolve_core::{MatMut, Real};
 use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
-use backsolve_dense::{Engine, RowScaling};
+use backsolve_dense::{Engine, Findings, RowScaling};
 
 /// One diagonal block, or all, of a matrix whose factors are kept.
 pub(crate) struct Part<T: Scalar> {
@@ -62,7 +61,7 @@ impl Route<'_> {
             Plan::Full | Plan::Triangle { .. } => {}
         }
         let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Full(a), &plan), (b, x))?;
-        let copy = self.keeps_factors.then(|| copy_of(self.engine, a)).transpose()?;
+        let copy = self.keeps_factors.then(|| copy_of(self.engine, a, Layout::of(a))).transpose()?;
         Ok(Outcome::new(report, summit, copy.map(OwnedMatrix::Full)))
     }
 
@@ -73,9 +72,17 @@ impl Route<'_> {
         (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
     ) -> Result<Outcome<T>, Error> {
         let (lower, upper) = a.widths();
+        let wants_division = lower + upper == 0
+            && b.cols() > 0
+            && matches!(self.solver.method, Method::Auto | Method::Diagonal);
+        if let Some(backward_error) = wants_division.then(|| divide(a, b, x.view_mut())).flatten() {
+            let (method, structure) = (Method::Diagonal, Structure::Diagonal);
+            let report = Report { method, structure, backward_error, ..Report::of_nothing::<T>(self.engine) };
+            return Ok(Outcome { report, relative_norm: 1.0, parts: Vec::new() });
+        }
         let wants_lu =
             matches!(self.solver.method, Method::Auto | Method::Lu | Method::BandLu | Method::Tridiagonal);
-        if wants_lu && is_narrow((lower, upper)) && (1..=FEW).contains(&b.cols()) {
+        if wants_lu && is_narrow((lower, upper), b.cols()) {
             for scaling in [RowScaling::None, RowScaling::Even] {
                 let findings = solve_narrow(self.engine, (a, scaling), b, x.view_mut())?;
                 if !is_clearly_solved::<T>(a.order(), findings) {
@@ -96,6 +103,21 @@ impl Route<'_> {
         let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Band(a), &plan), (b, x))?;
         Ok(Outcome::new(report, summit, None))
     }
+}
+
+/// X ← D⁻¹B, for a B that has a column. Returns the backward error of the worst entry, which bounds the
+/// normwise one, or `None` if anything was out of range.
+fn divide<T: Element>(d: BandRef<'_, T>, b: MatRef<'_, T>, mut x: MatMut<'_, T>) -> Option<f64> {
+    let (least, mut worst, mut is_in_range) = (Findings::least_size::<T>(), T::Real::ZERO, true);
+    x.update(|i, col, _| {
+        let (pivot, side) = (d.at(i, i), b.at(i, col));
+        let quotient = side.over(pivot);
+        let (residual, size) = ((side - pivot * quotient).abs1(), side.abs1());
+        is_in_range &= residual.finite() && size.finite() && (size > least || side == T::ZERO);
+        worst = worst.larger(residual / size);
+        quotient
+    });
+    Some(worst.as_f64()).filter(|&error| is_in_range && error <= 4.0 * T::ROUNDOFF)
 }
 
 impl<T: Element> Outcome<T> {

@@ -1,6 +1,7 @@
 //! The options, and the calls that take them.
 
-use crate::input::{copy_if_scattered, require_finite, require_rows, require_square};
+use crate::input::{blame_input, copy_if_scattered, require_finite, require_rows, require_square};
+use crate::matrix::Matrix;
 use crate::route::Route;
 use crate::{AsMatrix, Device, Element, Error, Layout, Mat, MatRef, Method, Precision, Report, Solution};
 use backsolve_core::{MatMut, Team};
@@ -108,14 +109,7 @@ impl<'a> Solver<'a> {
         let solve = || route.solve_full(gathered.as_ref().map_or(a, Mat::view), (b, x));
         // While that is cheap, a fault in B is found before the work.
         let scanned = if b.cols() <= 1 + a.rows() / 64 { require_finite("B", b) } else { Ok(()) };
-        match scanned.and_then(|()| solve()) {
-            Ok(outcome) => Ok(outcome.report),
-            // Bad input comes before any other complaint. B is often made from A, so A comes first.
-            Err(error @ (Error::NotFinite { .. } | Error::Singular { .. })) => {
-                require_finite("A", a).and(require_finite("B", b)).and(Err(error))
-            }
-            Err(error) => Err(error),
-        }
+        Ok(scanned.and_then(|()| solve()).map_err(|error| blame_input(error, Matrix::Full(a), b))?.report)
     }
 
     /// Times `work` as it fills in an X with `rows` rows, and the columns and layout of `b`.

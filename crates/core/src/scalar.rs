@@ -116,6 +116,17 @@ pub trait Scalar:
         }
     }
 
+    /// The reciprocal, with no overflow or underflow on the way.
+    #[inline(always)]
+    fn inverse(self) -> Self {
+        let square = self.modulus_squared();
+        if Self::COMPLEX && square.is_normal() {
+            self.conjugate().times(square.recip())
+        } else {
+            Self::ONE.over(self)
+        }
+    }
+
     /// The absolute value.
     #[inline(always)]
     fn modulus(self) -> Self::Real {

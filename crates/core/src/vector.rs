@@ -33,6 +33,12 @@ fn largest<X: Copy, Y: Copy, R: Real>(x: &[X], y: &[Y], size: impl Fn(X, Y) -> R
 /// ‖x‖∞, or NaN if x holds one.
 #[inline(always)]
 pub fn norm_max<T: Scalar>(x: &[T]) -> T::Real {
+    if T::COMPLEX {
+        let square = largest(x, x, |x, _| x.modulus_squared());
+        if square.is_normal() {
+            return square.sqrt();
+        }
+    }
     largest(x, x, |x, _| x.modulus())
 }
 

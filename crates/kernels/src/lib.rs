@@ -7,6 +7,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod copy;
+mod findings;
 mod isa;
 mod lanes;
 mod lu_panel;
@@ -19,10 +20,10 @@ mod thin;
 mod tile;
 mod vector;
 
+pub use findings::{Findings, RowScaling};
 pub use isa::{Isa, level2_cache_bytes};
 pub use lu_panel::Pivoting;
 pub use packed::Packed;
-pub use stack::{Findings, RowScaling};
 pub use substitute::Diagonal;
 pub use survey::{Magnitudes, Scales};
 pub use table::{Element, Kernels};

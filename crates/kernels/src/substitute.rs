@@ -128,5 +128,5 @@ pub(crate) fn reciprocal<T: Scalar>(pivot: T) -> (T::Real, T) {
     use num_traits::Float;
     let tiny = pivot.abs1() < T::Real::min_positive_value();
     let boost = if tiny { T::Real::epsilon().recip() } else { T::Real::ONE };
-    (boost, T::ONE.over(pivot.times(boost)))
+    (boost, pivot.times(boost).inverse())
 }

@@ -25,7 +25,7 @@ impl<'a, T: Element> Problem<'a, T> {
             require_finite("A", a)?;
             let mut largest = T::Real::ZERO;
             a.for_each(|_, _, entry| largest = largest.larger(larger_part(entry)));
-            let (exponent, mut scaled) = (exponent_or_zero(largest), copy_of(engine, a)?);
+            let (exponent, mut scaled) = (exponent_or_zero(largest), copy_of(engine, a, Layout::of(a))?);
             scaled.view_mut().update(|_, _, entry| entry.times_power_of_two(-exponent));
             let sizes = copy_upright(engine, scaled.view(), copy.view_mut());
             problem = Problem { given: a, scaled: Some(scaled), exponent, sizes };

@@ -47,6 +47,12 @@ fn mapped<T: Scalar>(a: &Mat<T>, entry: impl Fn(usize, usize, T) -> T) -> Mat<T>
     Mat::from_fn(a.rows(), a.cols(), |i, j| entry(i, j, a[(i, j)])).unwrap()
 }
 
+fn by_rows<T: Scalar>(a: &Mat<T>) -> Mat<T> {
+    let mut copy = Mat::new(a.rows(), a.cols(), backsolve::Layout::RowMajor).unwrap();
+    copy.view_mut().update(|i, j, _| a[(i, j)]);
+    copy
+}
+
 fn positive_definite<T: Scalar>(seed: u64, n: usize) -> Mat<T> {
     let h = random::<T>(seed, n, n);
     let shift = T::from_f64(3.0 * (n as f64).sqrt());

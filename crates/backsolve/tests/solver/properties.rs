@@ -66,7 +66,9 @@ impl Case {
 
     fn right_sides<T: Scalar>(&self, exponents: &[i32]) -> Mat<T> {
         let b = random::<T>(self.seed + 3, self.n, self.cols);
-        mapped(&b, |i, j, entry| if j == 2 { T::ZERO } else { entry.times_power_of_two(exponents[i]) })
+        let b =
+            mapped(&b, |i, j, entry| if j == 2 { T::ZERO } else { entry.times_power_of_two(exponents[i]) });
+        if self.seed.is_multiple_of(2) { b } else { by_rows(&b) }
     }
 }
 

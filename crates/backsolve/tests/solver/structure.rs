@@ -2,7 +2,7 @@
 
 use crate::properties::config;
 use crate::*;
-use backsolve::{Error, Layout, Status, Structure, Transpose};
+use backsolve::{Error, StackRef, Status, Structure, Transpose};
 use proptest::prelude::*;
 
 const N: usize = 160;
@@ -61,9 +61,7 @@ fn each_structure_is_found_and_foretold() {
     fn check<T: Element>() {
         for kind in 0..KINDS {
             let (a, method, structure) = of_kind::<T>(kind, 1, N);
-            let mut by_rows = Mat::new(N, N, Layout::RowMajor).unwrap();
-            by_rows.view_mut().update(|i, j, _| a[(i, j)]);
-            for a in [&a, &by_rows] {
+            for a in [&a, &by_rows(&a)] {
                 let (report, foretold) =
                     (solved(Solver::new(), a, &random(2, N, 2)).report, Solver::new().inspect(a).unwrap());
                 assert_eq!((report.method, report.structure, report.abandoned.len()), (method, structure, 0));
@@ -197,16 +195,65 @@ fn compact_bands_of_odd_shapes() {
     }
     // Entries double down the band's last columns, as in Wilkinson's matrix.
     let n = 130;
-    let a =
-        matrix::<f64>(
-            n,
-            n,
-            |i, j| if i == j || (j == 64 && i < j) { 1.0 } else { -0.99 * f64::from(i > j && i <= 64) },
-        );
+    let a = matrix::<f64>(n, n, |i, j| {
+        if i == j || (j == 64 && i < j) { 1.0 } else { -0.99 * f64::from(i > j && i <= 64) }
+    });
     let b = random(1, n, 1);
     let solution = backsolve::solve_banded((64, 64), compact(&a, 64, 64), &b).unwrap();
     assert_solves(a.view(), &solution, b.view());
     assert_eq!(solution.report.method, Method::Qr);
+}
+
+#[test]
+fn any_number_of_columns_in_either_layout() {
+    for (kind, n) in (0..KINDS).flat_map(|kind| [(kind, 20), (kind, 70)]) {
+        let (a, ..) = of_kind::<f32>(kind, 1, n);
+        let factors = backsolve::factor(&a).unwrap();
+        for b in [9, 17, 24, 25, 66, 140]
+            .into_iter()
+            .flat_map(|cols| [random(2, n, cols), by_rows(&random(2, n, cols))])
+        {
+            solved(Solver::new(), &a, &b);
+            assert_solves(a.view().t(), &factors.solve_transposed(&b).unwrap(), b.view());
+        }
+    }
+}
+
+#[test]
+fn fused_solves_are_not_fooled_by_growth_or_by_l() {
+    fn check<T: Element>() {
+        for n in [5, 9, 16, 24, 30, 50] {
+            let last =
+                mapped(&random::<f64>(1, n, 1), |_, _, entry| ((entry + 0.6) * 1e6).round() / 2f64.powi(20));
+            let entry = |i: usize, j: usize| match n - j {
+                1 => 3.0 * last[(i, 0)],
+                2 => last[(i, 0)],
+                _ => f64::from(i == j) - 0.9375 * f64::from(i > j),
+            };
+            let a = matrix::<T>(n, n, entry);
+            let b = a.view().block(.., ..1);
+            let in_stack = backsolve::solve_stack(StackRef::repeat(a.view(), 4), StackRef::repeat(b, 4));
+            assert_eq!(in_stack.unwrap_err().status(), Status::Singular);
+            assert_eq!(
+                backsolve::solve_banded((n - 1, n - 1), compact(&a, n - 1, n - 1), b).unwrap_err().status(),
+                Status::Singular
+            );
+        }
+    }
+    on_all_types!(check);
+
+    // The inverse grows along a vector of alternating signs.
+    let n = 12_000;
+    let outcome = backsolve::solve_banded(
+        (3, 0),
+        matrix::<f32>(4, n, |d, _| if d < 2 { 1.0 } else { -1.0 }),
+        random(1, n, 1),
+    );
+    assert_eq!(outcome.unwrap_err().status(), Status::Singular);
+    assert_eq!(
+        backsolve::solve_banded((0, 0), [[0.0]], [f64::NAN]).unwrap_err().status(),
+        Status::InvalidInput
+    );
 }
 
 fn check_against_lu<T: Element>(kind: usize, seed: u64, n: usize, cols: usize, spread: f64) {
@@ -222,6 +269,7 @@ fn check_against_lu<T: Element>(kind: usize, seed: u64, n: usize, cols: usize, s
         entry.times_power_of_two(shifts[if keeps_symmetry { 0 } else { i }])
     });
 
+    let b = if seed.is_multiple_of(2) { b } else { by_rows(&b) };
     let lu = Solver::new().method(Method::Lu).precision(Precision::Full).factor(&a).unwrap();
     let want = lu.solve(&b).unwrap().x;
     let size = want.as_slice().iter().map(|entry| entry.cast::<c64>().norm()).fold(0.0, f64::max);
@@ -252,7 +300,7 @@ proptest! {
 
     #[test]
     fn every_method_agrees_with_plain_lu(kind in 0..KINDS, seed in 0..1u64 << 40, n in 1..130usize,
-            cols in prop_oneof![4 => 1..6usize, 1 => 17..30usize], spread in prop_oneof![Just(0.0), 0.0..0.1, 0.0..1.0]) {
+            cols in prop_oneof![3 => 1..6usize, 1 => 17..40usize], spread in prop_oneof![Just(0.0), 0.0..0.1, 0.0..1.0]) {
         on_all_types!(check_against_lu, kind, seed, n, cols, spread);
     }
 }

@@ -3,32 +3,14 @@
 
 mod numbers;
 
-use crate::Kernels;
 use crate::lanes::{Lanes, parts};
 use crate::vector::Vector;
+use crate::{Findings, Kernels, RowScaling};
 use backsolve_core::{Buffer, Real, Scalar, StackRef};
 use numbers::{Numbers, Sheet};
 
 pub(crate) type Kernel<T> =
     unsafe fn(StackRef<'_, T>, StackRef<'_, T>, RowScaling, &mut [T], &mut [Findings], &mut [T]);
-
-/// Whether a fused solve scales the rows, which changes the pivots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RowScaling {
-    /// No: the pivots are LAPACK's, and so is the accuracy.
-    None,
-    /// By powers of two, to about the same size.
-    Even,
-}
-
-/// What a fused solve found out about its answer. Both are NaN or infinite if anything left the safe range.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Findings {
-    /// The largest of |rᵢ| / (‖aᵢ‖₁‖x‖∞ + |bᵢ|), or more. It bounds the normwise error under any row scaling.
-    pub backward_error: f64,
-    /// An estimate, from below, of the 1-norm condition after any scaling of the rows.
-    pub condition: f64,
-}
 
 impl<T: Scalar> Kernels<T> {
     /// The largest order for [`Self::solve_stack`].
@@ -60,7 +42,7 @@ struct Group<T, V> {
     b: Sheet<T, V>,
     work: Sheet<T, V>,
     x: Sheet<T, V>,
-    /// Two columns: the rows' sums, and the estimator's vector.
+    /// Two columns: the rows' sums, and the columns' sums, which the estimator's vector replaces.
     notes: Sheet<T, V>,
 }
 
@@ -78,6 +60,7 @@ pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
         #[inline(always)]
         move || {
             let (n, cols) = b.shape();
+            let doubt = T::Real::nearest(Findings::doubt_at(n));
             let groups = x.chunks_mut(V::LANES * n * cols).zip(findings.chunks_mut(V::LANES));
             for (index, (x, findings)) in groups.enumerate() {
                 let free = &mut scratch.as_mut_ptr();
@@ -90,16 +73,19 @@ pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
                     x: Sheet::carve(free, n, cols),
                     notes: Sheet::carve(free, n, 2),
                 };
-                let (norm, underflows) = group.prepare(scaling);
+                let underflows = group.prepare(scaling);
                 group.eliminate();
                 group.substitute();
                 group.x.scatter(x, n * cols);
                 let errors = group.backward_errors().add(underflows).to_array();
-                let conditions = norm.mul(group.inverse_norm()).to_array();
+                let (conditions, growth) = group.condition_and_growth();
+                let (conditions, doubts) =
+                    (conditions.to_array(), constant::<V>(1.0).max(growth).mul(V::splat(doubt)).to_array());
                 for (lane, found) in findings.iter_mut().enumerate() {
                     *found = Findings {
                         backward_error: errors[lane].as_f64(),
                         condition: conditions[lane].as_f64(),
+                        doubt: doubts[lane].as_f64(),
                     };
                 }
             }
@@ -107,11 +93,11 @@ pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
     )
 }
 
-/// Zero where products and squares of numbers of this size are safe, and infinity elsewhere.
+/// Zero where `size` is finite and at least `least`, and infinity elsewhere.
 #[inline(always)]
-unsafe fn unless_moderate<T: Scalar, V: Vector<Real = T::Real>>(size: V) -> V {
-    let (range, infinity) = (V::splat(Findings::safe_range::<T>()), constant(f64::INFINITY));
-    size.if_greater(range, infinity, size.mul(range).if_greater(constant(1.0), V::zero(), infinity))
+unsafe fn unless_in_range<V: Vector>(size: V, least: V::Real) -> V {
+    let infinity = constant::<V>(f64::INFINITY);
+    infinity.if_greater(size, size.if_greater(V::splat(least), V::zero(), infinity), infinity)
 }
 
 #[inline(always)]
@@ -120,9 +106,9 @@ unsafe fn constant<V: Vector>(value: f64) -> V {
 }
 
 impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
-    /// Returns the 1-norm of the scaled A, and infinity where a row is out of the safe range or an entry of B vanished.
+    /// Returns infinity where an entry of B vanished on the way.
     #[inline(always)]
-    unsafe fn prepare(&self, scaling: RowScaling) -> (V, V) {
+    unsafe fn prepare(&self, scaling: RowScaling) -> V {
         let (&Group { n, cols, a, b, work, notes, .. }, zero) = (self, V::zero());
         let mut underflows = zero;
         for j in 0..n {
@@ -152,16 +138,12 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
                 notes.set(j, 1, Numbers::new(notes.get(j, 1).re.add(entry.modulus()), zero));
             }
             notes.set(i, 0, Numbers::new(sum, zero));
-            underflows = underflows.add(unless_moderate::<T, V>(sum));
+
             for col in 0..cols {
                 work.set(i, n + col, b.get(i, col));
             }
         }
-        let mut norm = zero;
-        for j in 0..n {
-            norm = norm.max(notes.get(j, 1).re);
-        }
-        (norm, underflows)
+        underflows
     }
 
     /// Leaves the reciprocals of the pivots on the diagonal. Two steps share each pass over the rest.
@@ -263,32 +245,37 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
                 (x_norm, b_size) = (x_norm.max(x.get(i, col).modulus()), b_size.max(b.get(i, col).abs1()));
             }
             x_norm = b_size.if_greater(zero, x_norm, constant(1.0));
-            poison = poison.add(unless_moderate::<T, V>(x_norm));
+            poison = poison.add(unless_in_range(x_norm, Findings::least_size::<T>()));
             for i in 0..n {
                 let mut residual = b.get(i, col);
                 for j in 0..n {
                     residual = residual.sub_product(a.get(i, j), x.get(j, col));
                 }
+                let scale = b.get(i, col).modulus().add_product(notes.get(i, 0).re, x_norm);
                 let error =
-                    residual.modulus().div(b.get(i, col).modulus().add_product(notes.get(i, 0).re, x_norm));
+                    residual.modulus().div(scale).add(unless_in_range(scale, Findings::least_size::<T>()));
                 (worst, poison) = (worst.max(error), poison.add_product(error, zero));
             }
         }
         worst.add(poison)
     }
 
-    /// ‖A⁻ᴴp‖∞, where each entry of p, of modulus at most one, gets the sign that makes U⁻ᴴp grow.
+    /// See [`Findings::condition`]. The growth is that of any column of U over its sum in A, times four.
     #[inline(always)]
-    unsafe fn inverse_norm(&self) -> V {
+    unsafe fn condition_and_growth(&self) -> (V, V) {
         let (&Group { n, work, notes, .. }, zero) = (self, V::zero());
+        let mut growth = zero;
         for i in 0..n {
-            let mut z = Numbers::<T, V>::zero();
+            let (mut z, mut largest, col_sum) = (Numbers::<T, V>::zero(), zero, notes.get(i, 1).re);
             for j in 0..i {
                 z = z.sub_product(work.get(j, i).conjugate(), notes.get(j, 1));
+                largest = largest.max(work.get(j, i).abs1());
             }
-            let push = V::splat(Findings::probe_size::<T>(i));
-            z.re = zero.if_greater(z.re, z.re.sub(push), z.re.add(push));
-            z.im = zero.if_greater(z.im, z.im.sub(push), z.im.add(push));
+            growth = growth.max(largest.div(col_sum));
+            let push = col_sum.mul(V::splat(Findings::push::<T>(i)));
+            let (lean, push) = (push.mul(constant(-0.25)), push.abs());
+            z.re = lean.if_greater(z.re, z.re.sub(push), z.re.add(push));
+            z.im = lean.if_greater(z.im, z.im.sub(push), z.im.add(push));
             notes.set(i, 1, z.times(work.get(i, i).conjugate()));
         }
         let (mut norm, mut poison) = (zero, zero);
@@ -300,25 +287,6 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
             notes.set(i, 1, z);
             (norm, poison) = (norm.max(z.modulus()), poison.add_product(z.abs1(), zero));
         }
-        norm.add(poison)
-    }
-}
-
-impl Findings {
-    /// Rows of A and columns of X within this factor of one leave residuals, and their squares if complex, in range.
-    #[inline(always)]
-    pub fn safe_range<T: Scalar>() -> T::Real {
-        let room =
-            T::Real::MAX_EXPONENT / if T::COMPLEX { 2 } else { 1 } + T::Real::nearest(T::ROUNDOFF).exponent();
-        T::Real::power_of_two(room / 2 - 2)
-    }
-
-    /// The size of each part of entry `i` of the estimator's vector. It is irregular, so that no pattern in a
-    /// matrix cancels it, and keeps the modulus at most one.
-    #[inline(always)]
-    pub fn probe_size<T: Scalar>(i: usize) -> T::Real {
-        let irregular = f64::from((i as u32).wrapping_mul((i + 1) as u32).wrapping_mul(0x9E37_79B9) >> 8)
-            / f64::from(1 << 26);
-        T::Real::nearest((1.0 - irregular) * if T::COMPLEX { 0.7 } else { 1.0 })
+        (norm.add(poison), growth.mul(constant(4.0)))
     }
 }

@@ -5,7 +5,7 @@
 use crate::copy::transposed;
 use crate::lanes::{Lanes, for_vectors, parts};
 use crate::vector::{MOST_LANES, Vector, prefetch};
-use backsolve_core::{Scalar, StackRef};
+use backsolve_core::{Real, Scalar, StackRef};
 use std::marker::PhantomData;
 
 /// One scalar for each lane. Real types leave `im` unused.
@@ -57,24 +57,24 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Numbers<T, V> {
     }
 
     #[inline(always)]
-    unsafe fn modulus_squared(self) -> V {
-        self.re.mul(self.re).add_product(self.im, self.im)
-    }
-
-    /// Like [`Self::modulus`], this is right only where the square is in range.
-    #[inline(always)]
     pub unsafe fn inverse(self) -> Self {
         let one = V::splat(T::Real::ONE);
-        if T::COMPLEX {
-            self.conjugate().scaled(one.div(self.modulus_squared()))
-        } else {
-            Self::new(one.div(self.re), self.im)
+        if !T::COMPLEX {
+            return Self::new(one.div(self.re), self.im);
         }
+        let shrink = one.div(self.abs1());
+        let unit = self.scaled(shrink);
+        unit.conjugate().scaled(shrink.div(unit.re.mul(unit.re).add_product(unit.im, unit.im)))
     }
 
+    /// The absolute value, to within 8% if complex. It takes no squares, which could leave the range.
     #[inline(always)]
     pub unsafe fn modulus(self) -> V {
-        if T::COMPLEX { self.modulus_squared().sqrt() } else { self.re.abs() }
+        if !T::COMPLEX {
+            return self.re.abs();
+        }
+        let larger = self.re.abs().max(self.im.abs()).mul(V::splat(T::Real::nearest(0.6)));
+        larger.add_product(self.abs1(), V::splat(T::Real::nearest(0.4)))
     }
 
     #[inline(always)]

@@ -1,8 +1,7 @@
 //! Tridiagonal and other narrow bands, in one sweep down and one back up.
 //!
 //! Each step waits for the division of the one before, which leaves the core idle enough to carry the
-//! right-hand sides and a condition estimate along for free. The estimate is LINPACK's: ‖A⁻ᴴp‖∞, where each
-//! entry of p gets the sign that makes U⁻ᴴp grow.
+//! right-hand sides and a condition estimate along for free.
 
 mod registers;
 mod ring;
@@ -16,9 +15,14 @@ use num_traits::Float;
 use std::array::from_fn;
 use stripe::{STRIPE, Stripe};
 
-/// Whether a band is best solved by [`solve_narrow`]. In a wider one, blocks gain more than fusing does.
-pub fn is_narrow((lower, upper): (usize, usize)) -> bool {
-    lower + upper > 0 && lower < ring::MOST_SLOTS && (lower + 8) * (lower + upper) <= 12_000
+/// Whether a band with `cols` right-hand sides is best solved by [`solve_narrow`]. With more of either, blocks gain
+/// more than fusing does.
+pub fn is_narrow((lower, upper): (usize, usize), cols: usize) -> bool {
+    let most_cols = if lower.max(upper) <= 4 { 128 } else { 32 };
+    (1..=most_cols).contains(&cols)
+        && lower + upper > 0
+        && lower < ring::MOST_SLOTS
+        && (lower + 8) * (lower + upper) <= 12_000
 }
 
 /// Solves AX = B by LU with partial pivoting, and measures the answer. The band must be narrow.
@@ -28,10 +32,10 @@ pub fn solve_narrow<T: Element>(
     b: MatRef<'_, T>,
     mut x: MatMut<'_, T>,
 ) -> Result<Findings, Halt> {
-    assert!(is_narrow(a.widths()) && b.shape() == x.shape() && b.rows() == a.order());
+    assert!(is_narrow(a.widths(), b.cols()) && b.shape() == x.shape() && b.rows() == a.order());
     let half = a.widths().0.max(a.widths().1).next_power_of_two();
     let (widths, together) = if half <= 4 { ((half, half), 4) } else { (a.widths(), usize::MAX) };
-    let mut condition = 0.0;
+    let (mut condition, mut doubt) = (0.0, 0.0);
     for ((_, b), (_, x)) in b.col_blocks(together).zip(x.view_mut().col_blocks(together)) {
         let sweeps = match (half, b.cols()) {
             (1, 1) => registers::sweeps::<T, 1, 3, 1>,
@@ -43,10 +47,9 @@ pub fn solve_narrow<T: Element>(
             _ => ring::sweeps,
         };
         let mut stripe = Stripe::new(a, widths, b, scaling);
-        let inverse_norm = sweeps(engine, &mut stripe, x)?;
-        condition = (stripe.norm * inverse_norm).as_f64();
+        (condition, doubt) = sweeps(engine, &mut stripe, x)?;
     }
-    Ok(Findings { backward_error: backward_error(engine, a, b, x.view()), condition })
+    Ok(Findings { backward_error: backward_error(engine, a, b, x.view()), condition, doubt })
 }
 
 /// Room for what the sweep down leaves for the sweep up. The sweeps use one thread, so all fetch its pages first.
@@ -60,7 +63,8 @@ fn records<T: Element>(engine: Engine<'_>, len: usize) -> Result<Buffer<T>, Halt
 /// The next entry of the estimator's solution with the unit triangle, whose earlier entries add up to `pending`.
 #[inline(always)]
 fn pushed<T: Scalar>(pending: T, push: T::Real) -> T {
-    pending + T::from_parts(push.copysign(pending.re()), push.copysign(pending.im()))
+    let lean = push * T::Real::nearest(0.25);
+    pending + T::from_parts(push.copysign(pending.re() + lean), push.copysign(pending.im() + lean))
 }
 
 /// The largest of |rᵢ| / (‖aᵢ‖₁‖x‖∞), or NaN if a row of A or a column of X is too large or too small to be sure.
@@ -75,7 +79,7 @@ fn backward_error<T: Element>(
     let height = engine.share(n, 256 * STRIPE, STRIPE).next_multiple_of(STRIPE);
     let parts = engine.team.map((0..n).step_by(height), |first| {
         let (mut sizes, mut x_near) =
-            (vec![[T::Real::ZERO; 2]; cols], Buffer::scratch(STRIPE + lower + upper));
+            (vec![[T::Real::ZERO; 3]; cols], Buffer::scratch(STRIPE + lower + upper));
         for top in (first..n.min(first + height)).step_by(STRIPE) {
             let (rows, near) =
                 (top..n.min(top + STRIPE), top.saturating_sub(lower)..n.min(top + STRIPE + upper));
@@ -99,12 +103,15 @@ fn backward_error<T: Element>(
                                     (r[k] - a.entry(run.entries[k]) * x[k], sums[k] + run.entries[k].abs1());
                             }
                         }
-                        r.iter_mut().zip(sums).for_each(
-                            #[inline(always)]
-                            |(r, sum)| *r = r.times(weight::<T>(sum)),
+                        for k in 0..STRIPE {
+                            sums[k] = weight::<T>(sums[k]);
+                            r[k] = r[k].times(sums[k]);
+                        }
+                        let (r, weights) = (&r[..rows.len()], &sums[..rows.len()]);
+                        *sizes = larger_of(
+                            *sizes,
+                            [vector::norm_max(r), vector::norm_max(x_near), vector::norm_max(weights)],
                         );
-                        *sizes =
-                            larger_of(*sizes, [vector::norm_max(&r[..rows.len()]), vector::norm_max(x_near)]);
                     },
                 );
             }
@@ -112,28 +119,26 @@ fn backward_error<T: Element>(
         sizes
     });
 
-    let range = Findings::safe_range::<T>();
+    let least = Findings::least_size::<T>();
     let of_column =
-        |col: usize| match parts.iter().map(|sizes| sizes[col]).fold([T::Real::ZERO; 2], larger_of) {
-            [residual, x_norm] if x_norm < range && x_norm * range > T::Real::ONE => {
+        |col: usize| match parts.iter().map(|sizes| sizes[col]).fold([T::Real::ZERO; 3], larger_of) {
+            [residual, x_norm, weight] if x_norm.finite() && x_norm > least * weight.max(T::Real::ONE) => {
                 (residual / x_norm).as_f64()
             }
-            [residual, _] if residual == T::Real::ZERO && (0..n).all(|i| b.at(i, col) == T::ZERO) => 0.0,
+            [residual, ..] if residual == T::Real::ZERO && (0..n).all(|i| b.at(i, col) == T::ZERO) => 0.0,
             _ => f64::NAN,
         };
     vector::norm_max(&(0..cols).map(of_column).collect::<Vec<_>>())
 }
 
-/// At least 1/‖aᵢ‖₁, from the row's sum of |re| + |im|; or NaN if products with the row may leave the range.
+/// At least 1/‖aᵢ‖₁, from the row's sum of |re| + |im|; or NaN if that overflowed.
 #[inline(always)]
 fn weight<T: Scalar>(sum: T::Real) -> T::Real {
-    let (range, excess) =
-        (Findings::safe_range::<T>(), if T::COMPLEX { std::f64::consts::SQRT_2 } else { 1.0 });
-    if sum < range && sum * range > T::Real::ONE { T::Real::nearest(excess) / sum } else { T::Real::nan() }
+    T::Real::nearest(if T::COMPLEX { std::f64::consts::SQRT_2 } else { 1.0 }) / sum + sum * T::Real::ZERO
 }
 
 /// Entry by entry, keeping any NaN.
 #[inline(always)]
-fn larger_of<R: Real>(a: [R; 2], b: [R; 2]) -> [R; 2] {
+fn larger_of<R: Real>(a: [R; 3], b: [R; 3]) -> [R; 3] {
     from_fn(|k| if b[k].is_nan() { b[k] } else { a[k].larger(b[k]) })
 }

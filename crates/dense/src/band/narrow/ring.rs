@@ -3,7 +3,7 @@
 //! Nothing moves. Column j lives in place j mod W of each active row, with the right-hand sides after those W
 //! places, and the next row of A takes the slot that the pivot row leaves. U has a unit diagonal.
 
-use super::stripe::{STRIPE, Stripe};
+use super::stripe::{STRIPE, Staged, Stripe};
 use super::{pushed, records};
 use crate::{Engine, Findings, Halt};
 use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
@@ -19,12 +19,12 @@ const RUN: usize = 8;
 /// Slots that one turn of the innermost loop updates.
 const TOGETHER: usize = 4;
 
-/// Returns the estimate of ‖A⁻¹‖₁.
+/// Returns the condition and the doubt.
 pub(super) fn sweeps<T: Element>(
     engine: Engine<'_>,
     stripe: &mut Stripe<'_, T>,
     mut x: MatMut<'_, T>,
-) -> Result<T::Real, Halt> {
+) -> Result<(f64, f64), Halt> {
     let ((n, cols), (lower, upper)) = (x.shape(), stripe.widths);
     let (slots, places) = (lower + 1, lower + upper + 1);
     // A record holds a row of U and L⁻¹B, then L's column by slots, both without the pivot, then the
@@ -43,10 +43,13 @@ pub(super) fn sweeps<T: Element>(
     let (spare, rest) = rest.split_at_mut(row_len);
     let (known, z) = rest.split_at_mut(cols * row_len);
 
+    // The largest entry of U so far in each column, and over its sum in any finished one.
+    let (mut largest, mut growth) = (vec![T::Real::ZERO; row_len], T::Real::ZERO);
     let (mut free_slot, mut place) = (0, (places - lower) % places);
     for top in (0..n + lower).step_by(STRIPE) {
-        let lines = MatRef::col_major(stripe.load(engine, top)?.as_flattened(), STRIPE, places + cols)
-            .expect("a stripe has that shape");
+        let Staged { lines, col_sums } = stripe.load(engine, top)?;
+        let lines =
+            MatRef::col_major(lines.as_flattened(), STRIPE, places + cols).expect("a stripe has that shape");
         engine.kernels().copy(MatMut::from_rows(incoming, STRIPE, places + cols, row_len), lines);
         engine.isa.vectorize(
             #[inline(always)]
@@ -66,7 +69,14 @@ pub(super) fn sweeps<T: Element>(
                     if let Some(i) = t.checked_sub(lower) {
                         let (u, l) = records[i * (row_len + column_len)..][..row_len + column_len]
                             .split_at_mut(row_len);
-                        free_slot = eliminate(active, (slots, place), (u, l), pending, i);
+                        free_slot = eliminate(
+                            active,
+                            (slots, place),
+                            (u, l),
+                            (pending, &mut largest),
+                            col_sums[t - top] * Findings::push::<T>(i),
+                        );
+                        growth = growth.larger(std::mem::take(&mut largest[place]) / col_sums[t - top]);
                         pivots[i] = free_slot as u8;
                     }
                     place = if place + 1 == places { 0 } else { place + 1 };
@@ -93,17 +103,20 @@ pub(super) fn sweeps<T: Element>(
             }
         },
     );
-    Ok(vector::norm_max(z).larger(inverse_norm))
+    Ok((
+        vector::norm_max(z).larger(inverse_norm).as_f64(),
+        Findings::doubt_at(n) * (4.0 * growth.as_f64()).max(1.0),
+    ))
 }
 
-/// Eliminates the column in `place`, fills in step `step`'s record, and returns the pivot's slot.
+/// Eliminates the column in `place`, fills in a record, and returns the pivot's slot.
 #[inline(always)]
 fn eliminate<T: Scalar>(
     active: &mut [[T; RUN]],
     (slots, place): (usize, usize),
     (u, l): (&mut [T], &mut [T]),
-    pending: &mut [T],
-    step: usize,
+    (pending, largest): (&mut [T], &mut [T::Real]),
+    push: T::Real,
 ) -> usize {
     let padded_slots = slots.next_multiple_of(TOGETHER);
     prefetch_slice(u, 2 * (u.len() + l.len()) as isize);
@@ -118,8 +131,8 @@ fn eliminate<T: Scalar>(
         keep_scalar();
     }
     let pivot_slot = ((best & 0xFF) as usize).min(slots - 1);
-    let inverse = T::ONE.over(l[pivot_slot]);
-    let entry = pushed(pending[place], Findings::probe_size::<T>(step));
+    let inverse = l[pivot_slot].inverse();
+    let entry = pushed(pending[place], push);
     let runs = u.as_chunks_mut::<RUN>().0.iter_mut().zip(pending.as_chunks_mut::<RUN>().0);
     for (index, ((record, pending), active)) in runs.zip(active.chunks_exact_mut(padded_slots)).enumerate() {
         // An exact one leaves exact zeros, ready for the column that comes to this place next.
@@ -130,6 +143,8 @@ fn eliminate<T: Scalar>(
         if !u.iter().fold(false, |any, &entry| any | (entry != T::ZERO)) {
             continue;
         }
+        let largest = &mut largest.as_chunks_mut::<RUN>().0[index];
+        *largest = from_fn(|k| largest[k].larger(pivot_run[k].abs1()));
         *pending = minus_multiple(*pending, entry, u);
         for (runs, l) in active.as_chunks_mut::<TOGETHER>().0.iter_mut().zip(l.as_chunks::<TOGETHER>().0) {
             for slot in 0..TOGETHER {

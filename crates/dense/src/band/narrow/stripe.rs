@@ -3,7 +3,7 @@
 use crate::band::BandRef;
 use crate::band::view::Run;
 use crate::{Engine, Halt, RowScaling};
-use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
+use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar};
 use backsolve_kernels::Element;
 
 /// The rows that are staged together. It is not a power of two, so that the lines spread over the cache.
@@ -17,8 +17,13 @@ pub(super) struct Stripe<'a, T: Scalar> {
     pub widths: (usize, usize),
     lines: Buffer<T>,
     col_sums: Buffer<T::Real>,
-    /// The largest column sum seen within one stripe, which stands for ‖A‖₁.
-    pub norm: T::Real,
+}
+
+pub(super) struct Staged<'a, T: Scalar> {
+    /// The diagonals from the lowest up, then the columns of B. Outside the band and the matrix they are zero.
+    pub lines: &'a [[T; STRIPE]],
+    /// For each row, the sum of the column that it completes.
+    pub col_sums: &'a [T::Real],
 }
 
 impl<'a, T: Element> Stripe<'a, T> {
@@ -26,12 +31,11 @@ impl<'a, T: Element> Stripe<'a, T> {
         let diagonals = widths.0 + widths.1 + 1;
         let (lines, col_sums) =
             (Buffer::scratch((diagonals + b.cols()) * STRIPE), Buffer::scratch(STRIPE + diagonals));
-        Stripe { a, b, scaling, widths, lines, col_sums, norm: T::Real::ZERO }
+        Stripe { a, b, scaling, widths, lines, col_sums }
     }
 
-    /// The rows from `top` on: the diagonals from the lowest up, then the columns of B. Outside the band and the
-    /// matrix they are zero.
-    pub fn load(&mut self, engine: Engine<'_>, top: usize) -> Result<&[[T; STRIPE]], Halt> {
+    /// The rows from `top` on. Stripes must be loaded in order.
+    pub fn load(&mut self, engine: Engine<'_>, top: usize) -> Result<Staged<'_, T>, Halt> {
         let (a, n, (lower, upper)) = (self.a, self.a.order(), self.widths);
         if top / STRIPE % 64 == 63 {
             engine.report(top as f64 / (n + lower) as f64)?;
@@ -64,7 +68,8 @@ impl<'a, T: Element> Stripe<'a, T> {
                             .for_each(|(entry, &scale)| *entry = entry.times(scale));
                     }
                 }
-                col_sums.fill(T::Real::ZERO);
+                col_sums.copy_within(STRIPE.., 0);
+                col_sums[if top == 0 { 0 } else { lower + upper + 1 }..].fill(T::Real::ZERO);
                 for Run { row, col, entries } in a.runs(rows.clone()) {
                     let (diagonal, at, len) = (col + lower - row, row - top, entries.len());
                     let (to, scales) =
@@ -75,9 +80,8 @@ impl<'a, T: Element> Stripe<'a, T> {
                         sums[k] += to[k].abs1();
                     }
                 }
-                self.norm = self.norm.larger(vector::norm_max(col_sums));
             },
         );
-        Ok(self.lines.as_chunks().0)
+        Ok(Staged { lines: self.lines.as_chunks().0, col_sums: &self.col_sums[..STRIPE] })
     }
 }

@@ -1,0 +1,21 @@
+//! Compiles the generic drivers here, once for each scalar type. Builds for development share them with every
+//! test and front end, which would otherwise each compile them again.
+
+use crate::{Element, Factorization, MatRef, Solver, Transpose, c32, c64};
+
+fn drivers<T: Element>(solver: Solver<'_>, a: MatRef<'_, T>, factors: &Factorization<T>) {
+    let stack = crate::StackRef::repeat(a, 1);
+    let _ = (
+        solver.solve(a, a),
+        solver.factor(a),
+        solver.solve_with(factors, Transpose::No, a),
+        solver.inspect(a),
+    );
+    let _ = (solver.lstsq(a, a), solver.solve_banded((0, 0), a, a), solver.solve_stack(stack, stack));
+}
+
+type Drivers<T> = fn(Solver<'_>, MatRef<'_, T>, &Factorization<T>);
+
+#[used]
+static INSTANCES: (Drivers<f32>, Drivers<f64>, Drivers<c32>, Drivers<c64>) =
+    (drivers, drivers, drivers, drivers);
