@@ -69,6 +69,15 @@ pub(crate) fn is_clearly_solved<T: Scalar>(n: usize, findings: Findings) -> bool
         && findings.condition * findings.doubt * T::ROUNDOFF <= 1.0
 }
 
+/// Updates the findings of a fused solve by those of a second one with scaled rows, and says whether to take its
+/// answer too. The first stays if it passes, since scaled rows choose worse pivots where it is columns that are uneven.
+pub(crate) fn takes_scaled_answer<T: Scalar>(n: usize, findings: &mut Findings, scaled: Findings) -> bool {
+    let backward_error = findings.backward_error;
+    let first_passes = is_clearly_solved::<T>(n, Findings { backward_error, ..scaled });
+    *findings = if first_passes { Findings { backward_error, ..scaled } } else { scaled };
+    !first_passes
+}
+
 /// Solves for B and some probes, and refuses an ill-conditioned matrix unless that is `allowed`.
 pub(crate) fn solve_with_probe<T: Element>(
     system: Scaled<'_, T>,
@@ -108,8 +117,10 @@ pub(crate) fn solve_with_probe<T: Element>(
             accept(n, grade, &refined, cols)?;
         }
         // Kept factors, which come with no B, always get an estimate.
-        let is_settled =
-            is_thrifty(system) && cols > 0 && is_far_from_limit(system, refined.x.col(probe), 0.0);
+        let is_settled = is_thrifty(system)
+            && cols > 0
+            && last.residual <= PROBE_RESIDUAL
+            && is_far_from_limit(system, refined.x.col(probe), 0.0);
         (!is_settled)
             .then(|| reciprocal_condition(system, grade, allowed, sides.b.col(probe), &refined))
             .transpose()?

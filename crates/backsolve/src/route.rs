@@ -1,11 +1,11 @@
 //! Sends a square system down the way that its plan names.
 
-use crate::certify::is_clearly_solved;
+use crate::certify::{is_clearly_solved, takes_scaled_answer};
 use crate::input::copy_of;
 use crate::ladder::{self, Rung, Summit};
 use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::Plan;
-use crate::{Element, Error, Layout, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
+use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
 use backsolve_core::{MatMut, Real};
 use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
 use backsolve_dense::{Engine, Findings, RowScaling};
@@ -83,17 +83,22 @@ impl Route<'_> {
         let wants_lu =
             matches!(self.solver.method, Method::Auto | Method::Lu | Method::BandLu | Method::Tridiagonal);
         if wants_lu && is_narrow((lower, upper), b.cols()) {
-            for scaling in [RowScaling::None, RowScaling::Even] {
-                let findings = solve_narrow(self.engine, (a, scaling), b, x.view_mut())?;
-                if !is_clearly_solved::<T>(a.order(), findings) {
-                    continue;
+            let mut findings = solve_narrow(self.engine, (a, RowScaling::None), b, x.view_mut())?;
+            let equilibrated = !is_clearly_solved::<T>(a.order(), findings);
+            if equilibrated {
+                let mut second = Mat::new(b.rows(), b.cols(), Layout::of(b))?;
+                let scaled = solve_narrow(self.engine, (a, RowScaling::Even), b, second.view_mut())?;
+                if takes_scaled_answer::<T>(a.order(), &mut findings, scaled) {
+                    self.engine.copy(x.view_mut(), second.view());
                 }
+            }
+            if is_clearly_solved::<T>(a.order(), findings) {
                 let report = Report {
                     method: Rung::own::<T>(Method::Lu).label(Matrix::Band(a), self.solver.method),
                     structure: Structure::of_band(lower, upper),
                     backward_error: findings.backward_error,
                     rcond: Some(findings.condition.recip().min(1.0)),
-                    equilibrated: scaling == RowScaling::Even,
+                    equilibrated,
                     ..Report::of_nothing::<T>(self.engine)
                 };
                 return Ok(Outcome { report, relative_norm: (lower + upper + 1) as f64, parts: Vec::new() });

@@ -3,10 +3,10 @@
 //! Small members are solved one in each SIMD lane. Any whose answer is not clearly good goes through the
 //! ordinary solve, which alone can refuse it.
 
-use crate::certify::is_clearly_solved;
+use crate::certify::{is_clearly_solved, takes_scaled_answer};
 use crate::input::{require_rows, require_square};
 use crate::{Element, Error, MatRef, Method, Report, Scalar, Solution, Solver, StackRef, Status};
-use backsolve_core::MatMut;
+use backsolve_core::{Buffer, MatMut};
 use backsolve_dense::{Engine, Findings, Kernels, RowScaling};
 use std::fmt;
 
@@ -196,7 +196,14 @@ fn solve_in_lanes<T: Element>(
     engine.kernels().solve_stack(a, b, RowScaling::None, x, &mut findings);
     let equilibrated = 32 * findings.iter().filter(is_doubtful).count() > a.len();
     if equilibrated {
-        engine.kernels().solve_stack(a, b, RowScaling::Even, x, &mut findings);
+        let (mut second, mut scaled, (n, cols)) = (Buffer::scratch(x.len()), findings.clone(), b.shape());
+        engine.kernels().solve_stack(a, b, RowScaling::Even, &mut second, &mut scaled);
+        let answers = x.chunks_exact_mut(n * cols).zip(second.chunks_exact(n * cols));
+        for ((found, scaled), (x, second)) in findings.iter_mut().zip(scaled).zip(answers) {
+            if takes_scaled_answer::<T>(n, found, scaled) {
+                x.copy_from_slice(second);
+            }
+        }
     }
     let (mut doubtful, mut backward_error, mut condition) = (Vec::new(), 0f64, 1f64);
     for (index, &found) in findings.iter().enumerate() {

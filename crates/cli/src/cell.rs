@@ -4,6 +4,7 @@
 
 use crate::console;
 use crate::failure::Failure;
+use crate::summary::with_report;
 use backsolve::{Mat, OutOfMemory, Random, Report, Solver, Status};
 use serde_json::json;
 
@@ -43,21 +44,14 @@ pub fn run(solver: Solver<'_>, json: bool) -> Result<(), Failure> {
                 "{number:>2} {n:>5} {cols:>7}  {kind:<20} {method:<15} {paper_ms:>8} {ms:>9.2} {speed_up:>8.0}×"
             ));
         }
-        problems.push(json!({
+        let problem = json!({
             "problem": number,
             "matrix": kind,
             "n": n,
             "right_hand_sides": cols,
             "paper_seconds": paper_ms / 1e3,
-            "status": Status::Solved.name(),
-            "method": method.name(),
-            "structure": report.structure.name(),
-            "precision": report.precision,
-            "backward_error": report.backward_error,
-            "rcond": report.rcond,
-            "iterations": report.iterations,
-            "seconds": report.seconds,
-        }));
+        });
+        problems.push(with_report(problem, &report));
         reports.push(report);
     }
 

@@ -51,15 +51,7 @@ impl Summary {
                 "reason": attempt.reason.to_string(),
             })
         });
-        let mut object = json!({
-            "status": Status::Solved.name(),
-            "method": report.method.name(),
-            "structure": report.structure.name(),
-            "precision": report.precision,
-            "backward_error": report.backward_error,
-            "rcond": report.rcond,
-            "iterations": report.iterations,
-            "seconds": report.seconds,
+        let details = json!({
             "n": self.cols,
             "right_hand_sides": self.right_hand_sides,
             "scalar": self.scalar,
@@ -70,6 +62,7 @@ impl Summary {
             "abandoned": abandoned.collect::<Vec<_>>(),
             "warnings": self.warnings,
         });
+        let mut object = with_report(details, report);
         if let Some(rank) = report.rank {
             object["rank"] = rank.into();
             object["m"] = self.rows.into();
@@ -79,6 +72,24 @@ impl Summary {
         }
         object
     }
+}
+
+/// An object with the keys that every solved report has, and then those of `details`.
+pub fn with_report(details: Value, report: &Report) -> Value {
+    let mut object = json!({
+        "status": Status::Solved.name(),
+        "method": report.method.name(),
+        "structure": report.structure.name(),
+        "precision": report.precision,
+        "backward_error": report.backward_error,
+        "rcond": report.rcond,
+        "iterations": report.iterations,
+        "seconds": report.seconds,
+    });
+    for (key, value) in details.as_object().into_iter().flatten() {
+        object[key] = value.clone();
+    }
+    object
 }
 
 impl Display for Summary {

@@ -19,7 +19,8 @@ pub struct Findings {
     /// LINPACK's estimate of the 1-norm condition, with the columns scaled to sums of one: ‖A⁻ᴴp‖∞, where each entry
     /// of p is about its column's sum, and gets the sign that makes U⁻ᴴp grow.
     pub condition: f64,
-    /// By what factor the true condition may exceed that. Growth in U counts too, since it blurs a zero pivot.
+    /// By what factor the condition after scaling rows and then columns may exceed that. Rows of uneven size
+    /// count, and so does growth in U, since it blurs a zero pivot.
     pub doubt: f64,
 }
 

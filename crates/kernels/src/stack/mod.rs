@@ -79,8 +79,10 @@ pub(crate) unsafe fn solve<T: Scalar, V: Lanes<T>>(
                 group.x.scatter(x, n * cols);
                 let errors = group.backward_errors().add(underflows).to_array();
                 let (conditions, growth) = group.condition_and_growth();
-                let (conditions, doubts) =
-                    (conditions.to_array(), constant::<V>(1.0).max(growth).mul(V::splat(doubt)).to_array());
+                let (conditions, doubts) = (
+                    conditions.to_array(),
+                    constant::<V>(1.0).max(growth).mul(group.unevenness()).mul(V::splat(doubt)).to_array(),
+                );
                 for (lane, found) in findings.iter_mut().enumerate() {
                     *found = Findings {
                         backward_error: errors[lane].as_f64(),
@@ -258,6 +260,17 @@ impl<T: Scalar, V: Vector<Real = T::Real>> Group<T, V> {
             }
         }
         worst.add(poison)
+    }
+
+    /// A quarter of the ratio of the largest row sum to the smallest, and at least one.
+    #[inline(always)]
+    unsafe fn unevenness(&self) -> V {
+        let (mut most, mut least) = (V::zero(), constant::<V>(f64::INFINITY));
+        for i in 0..self.n {
+            let sum = self.notes.get(i, 0).re;
+            (most, least) = (most.max(sum), least.if_greater(sum, sum, least));
+        }
+        constant::<V>(1.0).max(most.div(least).mul(constant(0.25)))
     }
 
     /// See [`Findings::condition`]. The growth is that of any column of U over its sum in A, times four.

@@ -49,7 +49,9 @@ pub fn solve_narrow<T: Element>(
         let mut stripe = Stripe::new(a, widths, b, scaling);
         (condition, doubt) = sweeps(engine, &mut stripe, x)?;
     }
-    Ok(Findings { backward_error: backward_error(engine, a, b, x.view()), condition, doubt })
+    let (backward_error, row_spread) = check(engine, a, b, x.view());
+    let unevenness = if scaling == RowScaling::None { (row_spread / 4.0).max(1.0) } else { 1.0 };
+    Ok(Findings { backward_error, condition, doubt: doubt * unevenness })
 }
 
 /// Room for what the sweep down leaves for the sweep up. The sweeps use one thread, so all fetch its pages first.
@@ -68,18 +70,19 @@ fn pushed<T: Scalar>(pending: T, push: T::Real) -> T {
 }
 
 /// The largest of |rᵢ| / (‖aᵢ‖₁‖x‖∞), or NaN if a row of A or a column of X is too large or too small to be sure.
-fn backward_error<T: Element>(
+/// Also the ratio of the largest row sum to the smallest.
+fn check<T: Element>(
     engine: Engine<'_>,
     a: BandRef<'_, T>,
     b: MatRef<'_, T>,
     x: MatRef<'_, T>,
-) -> f64 {
+) -> (f64, f64) {
     let ((n, cols), (lower, upper)) = (x.shape(), a.widths());
     let engine = engine.for_pass::<T>(n * (lower + upper + 3) * cols);
     let height = engine.share(n, 256 * STRIPE, STRIPE).next_multiple_of(STRIPE);
     let parts = engine.team.map((0..n).step_by(height), |first| {
         let (mut sizes, mut x_near) =
-            (vec![[T::Real::ZERO; 3]; cols], Buffer::scratch(STRIPE + lower + upper));
+            (vec![[T::Real::ZERO; 4]; cols], Buffer::scratch(STRIPE + lower + upper));
         for top in (first..n.min(first + height)).step_by(STRIPE) {
             let (rows, near) =
                 (top..n.min(top + STRIPE), top.saturating_sub(lower)..n.min(top + STRIPE + upper));
@@ -103,6 +106,7 @@ fn backward_error<T: Element>(
                                     (r[k] - a.entry(run.entries[k]) * x[k], sums[k] + run.entries[k].abs1());
                             }
                         }
+                        let largest_sum = vector::norm_max(&sums);
                         for k in 0..STRIPE {
                             sums[k] = weight::<T>(sums[k]);
                             r[k] = r[k].times(sums[k]);
@@ -110,7 +114,12 @@ fn backward_error<T: Element>(
                         let (r, weights) = (&r[..rows.len()], &sums[..rows.len()]);
                         *sizes = larger_of(
                             *sizes,
-                            [vector::norm_max(r), vector::norm_max(x_near), vector::norm_max(weights)],
+                            [
+                                vector::norm_max(r),
+                                vector::norm_max(x_near),
+                                vector::norm_max(weights),
+                                largest_sum,
+                            ],
                         );
                     },
                 );
@@ -119,16 +128,17 @@ fn backward_error<T: Element>(
         sizes
     });
 
+    let totals = |col: usize| parts.iter().map(|sizes| sizes[col]).fold([T::Real::ZERO; 4], larger_of);
+    let [.., weight, largest_sum] = totals(0);
     let least = Findings::least_size::<T>();
-    let of_column =
-        |col: usize| match parts.iter().map(|sizes| sizes[col]).fold([T::Real::ZERO; 3], larger_of) {
-            [residual, x_norm, weight] if x_norm.finite() && x_norm > least * weight.max(T::Real::ONE) => {
-                (residual / x_norm).as_f64()
-            }
-            [residual, ..] if residual == T::Real::ZERO && (0..n).all(|i| b.at(i, col) == T::ZERO) => 0.0,
-            _ => f64::NAN,
-        };
-    vector::norm_max(&(0..cols).map(of_column).collect::<Vec<_>>())
+    let of_column = |col: usize| match totals(col) {
+        [residual, x_norm, ..] if x_norm.finite() && x_norm > least * weight.max(T::Real::ONE) => {
+            (residual / x_norm).as_f64()
+        }
+        [residual, ..] if residual == T::Real::ZERO && (0..n).all(|i| b.at(i, col) == T::ZERO) => 0.0,
+        _ => f64::NAN,
+    };
+    (vector::norm_max(&(0..cols).map(of_column).collect::<Vec<_>>()), (weight * largest_sum).as_f64())
 }
 
 /// At least 1/‖aᵢ‖₁, from the row's sum of |re| + |im|; or NaN if that overflowed.
@@ -139,6 +149,6 @@ fn weight<T: Scalar>(sum: T::Real) -> T::Real {
 
 /// Entry by entry, keeping any NaN.
 #[inline(always)]
-fn larger_of<R: Real>(a: [R; 3], b: [R; 3]) -> [R; 3] {
+fn larger_of<R: Real>(a: [R; 4], b: [R; 4]) -> [R; 4] {
     from_fn(|k| if b[k].is_nan() { b[k] } else { a[k].larger(b[k]) })
 }
