@@ -161,7 +161,7 @@ fn budget<T: Element>(system: Scaled<'_, T>, grade: Grade, cols: usize) -> Budge
         Grade::Low { steps } => Budget {
             steps: (steps + 6).min(50),
             // What is wasted on a hopeless matrix stays a small part of the time that it then needs anyway.
-            patience: if cols <= FEW { 2 + steps / 12 } else { 0 },
+            patience: if cols <= FEW { 2 + steps / 32 } else { 0 },
             first_error: UNSTABLE * backward_error_limit::<T::Other>(n),
             untouched: 0.0,
             gain: T::ROUNDOFF / T::Other::ROUNDOFF,

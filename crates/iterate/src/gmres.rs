@@ -99,14 +99,13 @@ impl<T: Scalar> LeastSquares<T> {
         self.history[self.columns.len()] <= 1.0
     }
 
-    /// Whether the pace of the last two steps, or of all, reaches the goal in time.
+    /// Whether the pace of the last two steps reaches the goal in time, with some to spare since the pace tends to fall.
     fn is_on_course(&self, most_steps: usize) -> bool {
         let steps = self.columns.len();
         let now = self.history[steps];
-        let arrives = |span: usize| {
-            now * (now / self.history[steps - span]).powf((most_steps - steps) as f64 / span as f64) <= 1.0
-        };
-        self.is_solved() || arrives(steps.min(2)) || arrives(steps)
+        let span = steps.min(2);
+        let spans_left = 0.8 * (most_steps - steps) as f64 / span as f64;
+        self.is_solved() || now * (now / self.history[steps - span]).powf(spans_left) <= 1.0
     }
 
     /// Adds a column of H, whose last entry is `below`.
