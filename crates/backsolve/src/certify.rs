@@ -11,7 +11,6 @@ use crate::sides::RightSides;
 use crate::system::Scaled;
 use crate::{Element, MatRef, Random, Scalar, Setback};
 use backsolve_core::{MatMut, Real, vector};
-use backsolve_dense::Findings;
 use backsolve_iterate::condition::{self, Estimate};
 use backsolve_iterate::{Budget, Measure, Refined, System, backward_error_limit, refine};
 
@@ -59,23 +58,6 @@ pub(crate) struct Verdict {
     pub rcond: Option<f64>,
     /// Whether samples can speak for many right-hand sides.
     pub may_sample: bool,
-}
-
-/// Whether a fused solve's answer passes with so much room that no second look could change the verdict.
-/// Its residual has rounding errors of its own.
-#[inline]
-pub(crate) fn is_clearly_solved<T: Scalar>(n: usize, findings: Findings) -> bool {
-    findings.backward_error <= 0.5 * backward_error_limit::<T>(n)
-        && findings.condition * findings.doubt * T::ROUNDOFF <= 1.0
-}
-
-/// Updates the findings of a fused solve by those of a second one with scaled rows, and says whether to take its
-/// answer too. The first stays if it passes, since scaled rows choose worse pivots where it is columns that are uneven.
-pub(crate) fn takes_scaled_answer<T: Scalar>(n: usize, findings: &mut Findings, scaled: Findings) -> bool {
-    let backward_error = findings.backward_error;
-    let first_passes = is_clearly_solved::<T>(n, Findings { backward_error, ..scaled });
-    *findings = if first_passes { Findings { backward_error, ..scaled } } else { scaled };
-    !first_passes
 }
 
 /// Solves for B and some probes, and refuses an ill-conditioned matrix unless that is `allowed`.

@@ -21,6 +21,7 @@ mod certify;
 mod error;
 mod factorization;
 mod factorize;
+mod fused;
 mod input;
 mod inspection;
 #[cfg(debug_assertions)]

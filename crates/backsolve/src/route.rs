@@ -1,14 +1,13 @@
 //! Sends a square system down the way that its plan names.
 
-use crate::certify::{is_clearly_solved, takes_scaled_answer};
 use crate::input::copy_of;
-use crate::ladder::{self, Rung, Summit};
+use crate::ladder::{self, Summit};
 use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::Plan;
-use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, Solver, Structure, blocks};
-use backsolve_core::{MatMut, Real};
-use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
-use backsolve_dense::{Engine, Findings, RowScaling};
+use crate::{Element, Error, Layout, MatRef, Report, Scalar, Solver, blocks, fused};
+use backsolve_core::MatMut;
+use backsolve_dense::Engine;
+use backsolve_dense::band::BandRef;
 
 /// One diagonal block, or all, of a matrix whose factors are kept.
 pub(crate) struct Part<T: Scalar> {
@@ -72,57 +71,13 @@ impl Route<'_> {
         (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
     ) -> Result<Outcome<T>, Error> {
         let (lower, upper) = a.widths();
-        let wants_division = lower + upper == 0
-            && b.cols() > 0
-            && matches!(self.solver.method, Method::Auto | Method::Diagonal);
-        if let Some(backward_error) = wants_division.then(|| divide(a, b, x.view_mut())).flatten() {
-            let (method, structure) = (Method::Diagonal, Structure::Diagonal);
-            let report = Report { method, structure, backward_error, ..Report::of_nothing::<T>(self.engine) };
-            return Ok(Outcome { report, relative_norm: 1.0, parts: Vec::new() });
-        }
-        let wants_lu =
-            matches!(self.solver.method, Method::Auto | Method::Lu | Method::BandLu | Method::Tridiagonal);
-        if wants_lu && is_narrow((lower, upper), b.cols()) {
-            let mut findings = solve_narrow(self.engine, (a, RowScaling::None), b, x.view_mut())?;
-            let equilibrated = !is_clearly_solved::<T>(a.order(), findings);
-            if equilibrated {
-                let mut second = Mat::new(b.rows(), b.cols(), Layout::of(b))?;
-                let scaled = solve_narrow(self.engine, (a, RowScaling::Even), b, second.view_mut())?;
-                if takes_scaled_answer::<T>(a.order(), &mut findings, scaled) {
-                    self.engine.copy(x.view_mut(), second.view());
-                }
-            }
-            if is_clearly_solved::<T>(a.order(), findings) {
-                let report = Report {
-                    method: Rung::own::<T>(Method::Lu).label(Matrix::Band(a), self.solver.method),
-                    structure: Structure::of_band(lower, upper),
-                    backward_error: findings.backward_error,
-                    rcond: Some(findings.condition.recip().min(1.0)),
-                    equilibrated,
-                    ..Report::of_nothing::<T>(self.engine)
-                };
-                return Ok(Outcome { report, relative_norm: (lower + upper + 1) as f64, parts: Vec::new() });
-            }
+        if let Some(report) = fused::solve_band(self.engine, self.solver.method, a, (b, x.view_mut()))? {
+            return Ok(Outcome { report, relative_norm: (lower + upper + 1) as f64, parts: Vec::new() });
         }
         let plan = Plan::Band { lower, upper };
         let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Band(a), &plan), (b, x))?;
         Ok(Outcome::new(report, summit, None))
     }
-}
-
-/// X ← D⁻¹B, for a B that has a column. Returns the backward error of the worst entry, which bounds the
-/// normwise one, or `None` if anything was out of range.
-fn divide<T: Element>(d: BandRef<'_, T>, b: MatRef<'_, T>, mut x: MatMut<'_, T>) -> Option<f64> {
-    let (least, mut worst, mut is_in_range) = (Findings::least_size::<T>(), T::Real::ZERO, true);
-    x.update(|i, col, _| {
-        let (pivot, side) = (d.at(i, i), b.at(i, col));
-        let quotient = side.over(pivot);
-        let (residual, size) = ((side - pivot * quotient).abs1(), side.abs1());
-        is_in_range &= residual.finite() && size.finite() && (size > least || side == T::ZERO);
-        worst = worst.larger(residual / size);
-        quotient
-    });
-    Some(worst.as_f64()).filter(|&error| is_in_range && error <= 4.0 * T::ROUNDOFF)
 }
 
 impl<T: Element> Outcome<T> {

@@ -3,11 +3,11 @@
 //! Small members are solved one in each SIMD lane. Any whose answer is not clearly good goes through the
 //! ordinary solve, which alone can refuse it.
 
-use crate::certify::{is_clearly_solved, takes_scaled_answer};
+use crate::fused::solve_in_lanes;
 use crate::input::{require_rows, require_square};
 use crate::{Element, Error, MatRef, Method, Report, Scalar, Solution, Solver, StackRef, Status};
-use backsolve_core::{Buffer, MatMut};
-use backsolve_dense::{Engine, Findings, Kernels, RowScaling};
+use backsolve_core::MatMut;
+use backsolve_dense::{Engine, Kernels};
 use std::fmt;
 
 /// The bytes of input that one task takes.
@@ -157,13 +157,12 @@ impl Solver<'_> {
             engine.report(members.start as f64 / len as f64)?;
             let mut tally = Tally::default();
             let doubtful = match in_lanes {
-                true => solve_in_lanes(
-                    inner,
-                    a.members(members.clone()),
-                    b.members(members.clone()),
-                    x,
-                    &mut tally,
-                ),
+                true => {
+                    let (report, doubtful) =
+                        solve_in_lanes(inner, a.members(members.clone()), b.members(members.clone()), x);
+                    tally.add(report);
+                    doubtful
+                }
                 false => (0..members.len()).collect(),
             };
             for index in doubtful {
@@ -181,44 +180,4 @@ impl Solver<'_> {
             Ok(tally)
         })
     }
-}
-
-/// Returns the members that are still in doubt.
-fn solve_in_lanes<T: Element>(
-    engine: Engine<'_>,
-    a: StackRef<'_, T>,
-    b: StackRef<'_, T>,
-    x: &mut [T],
-    tally: &mut Tally,
-) -> Vec<usize> {
-    let mut findings = vec![Findings::default(); a.len()];
-    let is_doubtful = |found: &&Findings| !is_clearly_solved::<T>(a.shape().0, **found);
-    engine.kernels().solve_stack(a, b, RowScaling::None, x, &mut findings);
-    let equilibrated = 32 * findings.iter().filter(is_doubtful).count() > a.len();
-    if equilibrated {
-        let (mut second, mut scaled, (n, cols)) = (Buffer::scratch(x.len()), findings.clone(), b.shape());
-        engine.kernels().solve_stack(a, b, RowScaling::Even, &mut second, &mut scaled);
-        let answers = x.chunks_exact_mut(n * cols).zip(second.chunks_exact(n * cols));
-        for ((found, scaled), (x, second)) in findings.iter_mut().zip(scaled).zip(answers) {
-            if takes_scaled_answer::<T>(n, found, scaled) {
-                x.copy_from_slice(second);
-            }
-        }
-    }
-    let (mut doubtful, mut backward_error, mut condition) = (Vec::new(), 0f64, 1f64);
-    for (index, &found) in findings.iter().enumerate() {
-        if is_clearly_solved::<T>(a.shape().0, found) {
-            (backward_error, condition) =
-                (backward_error.max(found.backward_error), condition.max(found.condition));
-        } else {
-            doubtful.push(index);
-        }
-    }
-    tally.add(Report {
-        backward_error,
-        rcond: Some(condition.recip()),
-        equilibrated,
-        ..Report::of_nothing::<T>(engine)
-    });
-    doubtful
 }

@@ -1,8 +1,8 @@
 use crate::factorizations::{check_factors, random_matrix, stored};
 use crate::{Framed, assert_close, config, on_all, product, settings, widen};
-use backsolve_core::{Layout, Mat, Random, Scalar, c64};
+use backsolve_core::{Layout, Mat, Random, Scalar, StackRef, c64};
 use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, solve_narrow};
-use backsolve_dense::{Element, Engine, Ldlt, Lu, Pivoting, Profile, RowScaling};
+use backsolve_dense::{Element, Engine, Findings, Ldlt, Lu, Pivoting, Profile, RowScaling};
 use proptest::prelude::*;
 
 /// Hermitian matrices whose good pivots lie near the diagonal, far from it, or in the last rows.
@@ -93,6 +93,30 @@ fn check_narrow<T: Element>(engine: Engine<'_>, random: &mut Random, [n, lower, 
     );
 }
 
+fn check_stack<T: Element>(
+    engine: Engine<'_>,
+    random: &mut Random,
+    [len, n, cols]: [usize; 3],
+    scaling: RowScaling,
+) {
+    let members: Vec<_> = (0..len).map(|_| band::<T>(random, n, n, n)).collect();
+    let a: Vec<T> = members.iter().flat_map(|a| a.as_slice()).map(|entry| entry.cast()).collect();
+    let b: Vec<T> = (0..len * n * cols).map(|_| random.uniform()).collect();
+    let (a, b) =
+        (StackRef::row_major(&a, len, n, n).unwrap().t(), StackRef::row_major(&b, len, n, cols).unwrap());
+    let (mut x, mut findings) = (vec![T::ZERO; len * n * cols], vec![Findings::default(); len]);
+    engine.kernels().solve_stack(a, b, scaling, &mut x, &mut findings);
+    let x = StackRef::row_major(&x, len, n, cols).unwrap();
+    for (member, found) in findings.iter().enumerate() {
+        let back = product(members[member].view(), widen(x.member(member)).view());
+        assert_close(engine, back.view(), widen(b.member(member)).view(), 16.0 * T::ROUNDOFF / f64::ROUNDOFF);
+        assert!(
+            found.backward_error <= 8.0 * T::ROUNDOFF && (0.5..100.0).contains(&found.condition),
+            "{found:?}"
+        );
+    }
+}
+
 fn check_profile<T: Element>(
     engine: Engine<'_>,
     _: &mut Random,
@@ -137,6 +161,11 @@ proptest! {
     fn narrow_bands(setting in settings(), n in prop_oneof![1..12usize, 245..265usize, 500..530usize],
                     lower in 0..32usize, upper in 8..32usize, shrink in 0..4u32, cols in 1..7usize) {
         on_all!(setting, check_narrow, [n, lower >> shrink, upper >> shrink, cols]);
+    }
+
+    #[test]
+    fn stacks(setting in settings(), shape in [0..40usize, 1..20usize, 1..4usize], even: bool) {
+        on_all!(setting, check_stack, shape, if even { RowScaling::Even } else { RowScaling::None });
     }
 
     #[test]
