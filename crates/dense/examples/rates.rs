@@ -6,22 +6,38 @@ use backsolve_core::{Layout, Mat, Random};
 use backsolve_dense::{Cholesky, Element, Engine, Lu, Pivoting, Qr, subtract_product};
 use std::time::Instant;
 
-/// The best Gflop/s of about a second's runs of `work`, each on a new `input`.
-fn rate<I, O>(operations: f64, mut input: impl FnMut() -> I, mut work: impl FnMut(I) -> O) -> f64 {
-    let (start, mut best, mut runs) = (Instant::now(), f64::INFINITY, 0);
-    while runs < 3 || start.elapsed().as_secs_f64() < 1.0 {
-        let input = input();
-        let clock = Instant::now();
+/// Runs `work` on a new `input` for a second or more. After each run the peak is measured for as long, since the clock
+/// drifts. Returns the median Gflop/s, and the median share of the peak.
+fn rate<T: Element, I, O>(
+    engine: Engine<'_>,
+    operations: f64,
+    mut input: impl FnMut() -> I,
+    mut work: impl FnMut(I) -> O,
+) -> String {
+    let (start, mut rates, mut shares) = (Instant::now(), Vec::new(), Vec::new());
+    while rates.len() < 5 || start.elapsed().as_secs_f64() < 1.0 {
+        let (input, clock) = (input(), Instant::now());
         let _output = work(input);
-        (best, runs) = (best.min(clock.elapsed().as_secs_f64()), runs + 1);
+        let (elapsed, clock) = (clock.elapsed(), Instant::now());
+        let exercise = |_| {
+            std::iter::from_fn(|| {
+                (clock.elapsed() < elapsed).then(|| engine.kernels::<T>().exercise_peak(20_000))
+            })
+            .sum::<f64>()
+        };
+        let peak = engine.team.map(0..engine.team.size(), exercise).iter().sum::<f64>()
+            / clock.elapsed().as_secs_f64();
+        rates.push(operations / elapsed.as_secs_f64());
+        shares.push(operations / elapsed.as_secs_f64() / peak);
     }
-    operations / best / 1e9
+    let [rate, share] = [rates, shares].map(|mut values| {
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
+    });
+    format!("{:.0} ({:.0}%)", rate / 1e9, 100.0 * share)
 }
 
 fn print_rates<T: Element>(engine: Engine<'_>, orders: &[usize]) {
-    let (threads, steps) = (engine.team.size(), 20_000_000);
-    let exercise = || engine.kernels::<T>().exercise_peak(steps);
-    let peak = rate(threads as f64 * exercise(), || (), |()| engine.team.map(0..threads, |_| exercise()));
     for &n in orders {
         let mut random = Random::new(1);
         let h = Mat::<T>::from_fn(n, n, |_, _| random.uniform()).unwrap();
@@ -34,21 +50,39 @@ fn print_rates<T: Element>(engine: Engine<'_>, orders: &[usize]) {
         };
         let (cube, mut c) = ((n as f64).powi(3), copy(&h, Layout::ColMajor));
         let rates = [
-            rate(2.0 * cube, || (), |()| subtract_product(engine, c.view_mut(), h.view(), definite.view())),
-            rate(cube * 2.0 / 3.0, || copy(&h, Layout::RowMajor), |a| Lu::new(engine, a, Pivoting::Partial)),
-            rate(cube / 3.0, || copy(&definite, Layout::RowMajor), |a| Cholesky::new(engine, a)),
-            rate(cube * 4.0 / 3.0, || copy(&h, Layout::ColMajor), |a| Qr::new(engine, a)),
+            rate::<T, _, _>(
+                engine,
+                2.0 * cube,
+                || (),
+                |()| subtract_product(engine, c.view_mut(), h.view(), definite.view()),
+            ),
+            rate::<T, _, _>(
+                engine,
+                cube * 2.0 / 3.0,
+                || copy(&h, Layout::RowMajor),
+                |a| Lu::new(engine, a, Pivoting::Partial),
+            ),
+            rate::<T, _, _>(
+                engine,
+                cube / 3.0,
+                || copy(&definite, Layout::RowMajor),
+                |a| Cholesky::new(engine, a),
+            ),
+            rate::<T, _, _>(engine, cube * 4.0 / 3.0, || copy(&h, Layout::ColMajor), |a| Qr::new(engine, a)),
         ];
-        let cells = rates.map(|rate| format!("{rate:.0} ({:.0}%)", 100.0 * rate / peak));
-        println!("| {} | {n} | {peak:.0} | {} |", T::NAME, cells.join(" | "));
+        println!("| {} | {n} | {} |", T::NAME, rates.join(" | "));
     }
 }
 
 fn main() {
     let orders: Vec<usize> = std::env::args().skip(1).map(|word| word.parse().expect("an order")).collect();
     let engine = Engine::default();
-    println!("Gflop/s on {} threads with the {} kernels\n", engine.team.size(), engine.isa.name());
-    println!("| type | n | peak | multiply | LU | Cholesky | QR |\n|---|---|---|---|---|---|---|");
+    println!(
+        "Gflop/s, and the share of the peak, on {} threads with the {} kernels\n",
+        engine.team.size(),
+        engine.isa.name()
+    );
+    println!("| type | n | multiply | LU | Cholesky | QR |\n|---|---|---|---|---|---|");
     print_rates::<f32>(engine, &orders);
     print_rates::<f64>(engine, &orders);
 }

@@ -15,6 +15,8 @@ use num_traits::Float;
 use std::array::from_fn;
 use stripe::{STRIPE, Stripe};
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// Whether a band with `cols` right-hand sides is best solved by [`solve_narrow`]. With more of either, blocks gain
 /// more than fusing does.
 pub fn is_narrow((lower, upper): (usize, usize), cols: usize) -> bool {
@@ -35,6 +37,9 @@ pub fn solve_narrow<T: Element>(
     assert!(is_narrow(a.widths(), b.cols()) && b.shape() == x.shape() && b.rows() == a.order());
     let half = a.widths().0.max(a.widths().1).next_power_of_two();
     let (widths, together) = if half <= 4 { ((half, half), 4) } else { (a.widths(), usize::MAX) };
+    // The sweeps use one thread, so all fetch the pages of a long X first.
+    let pages = x.view_mut().row_blocks(HUGE_PAGE / size_of::<T>());
+    engine.team.at_most(pages.len() / 2).for_each(pages, |(_, mut page)| page[(0, 0)] = T::ZERO);
     let (mut condition, mut doubt) = (0.0, 0.0);
     for ((_, b), (_, x)) in b.col_blocks(together).zip(x.view_mut().col_blocks(together)) {
         let sweeps = match (half, b.cols()) {
@@ -54,10 +59,10 @@ pub fn solve_narrow<T: Element>(
     Ok(Findings { backward_error, condition, doubt: doubt * unevenness })
 }
 
-/// Room for what the sweep down leaves for the sweep up. The sweeps use one thread, so all fetch its pages first.
+/// Room for what the sweep down leaves for the sweep up. All threads fetch its pages.
 fn records<T: Element>(engine: Engine<'_>, len: usize) -> Result<Buffer<T>, Halt> {
     let mut records = Buffer::new(len)?;
-    let pages = records.chunks_mut((2 << 20) / size_of::<T>());
+    let pages = records.chunks_mut(HUGE_PAGE / size_of::<T>());
     engine.team.at_most(pages.len() / 16).for_each(pages, |page| page[0] = T::ZERO);
     Ok(records)
 }

@@ -4,7 +4,7 @@ use super::stripe::{STRIPE, Staged, Stripe};
 use super::{pushed, records};
 use crate::{Engine, Findings, Halt};
 use backsolve_core::{MatMut, MatRef, Real, Scalar, vector};
-use backsolve_kernels::Element;
+use backsolve_kernels::{Element, prefetch_slice};
 use std::array::from_fn;
 
 /// Solves with `K` diagonals on either side, `W` = 2K + 1 and up to `C` columns. Returns the condition and the doubt.
@@ -28,9 +28,15 @@ pub(super) fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>
     {
         let top = index * STRIPE;
         let mut solved = [[T::ZERO; STRIPE]; C];
+        let upcoming = stripe.sources(top + STRIPE);
         let Staged { lines, col_sums } = stripe.load(engine, top)?;
         let (diagonals, right_sides): (_, [_; C]) = (&lines[..W], from_fn(|c| &lines[W + c.min(cols - 1)]));
         for (k, (record, exchanged)) in (0..STRIPE).zip(records.chunks_exact_mut(record_len).zip(exchanges)) {
+            // Memory is idle while the divisions run, so what the next stripe needs can arrive a little at a time.
+            prefetch_slice(record, (STRIPE * record_len) as isize);
+            if let Some(line) = upcoming[k % 8].get(k..=k) {
+                prefetch_slice(line, 0);
+            }
             let (mut pivot_row, mut pivot_side) = (rows[0], sides[0]);
             for r in 0..K {
                 rows[r] = if r + 1 < K { rows[r + 1] } else { from_fn(|c| diagonals[c][k]) };
@@ -71,6 +77,7 @@ pub(super) fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>
     for (i, (record, exchanged)) in
         records[K * record_len..].chunks_exact(record_len).zip(&exchanges[K..]).enumerate().rev()
     {
+        prefetch_slice(record, -((STRIPE * record_len) as isize));
         known[0] = from_fn(|c| if c < cols { x[(i, c)] } else { T::ZERO });
         for j in (1..W).rev() {
             known[0] = from_fn(|c| known[0][c] - record[j] * known[j][c]);

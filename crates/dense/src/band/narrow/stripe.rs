@@ -34,6 +34,14 @@ impl<'a, T: Element> Stripe<'a, T> {
         Stripe { a, b, scaling, widths, lines, col_sums }
     }
 
+    /// Up to eight of the runs in memory that the stripe at `top` will be read from.
+    pub fn sources(&self, top: usize) -> [&'a [T]; 8] {
+        let rows = top.min(self.a.order())..self.a.order().min(top + STRIPE);
+        let side = self.b.has_contiguous_cols().then(|| &self.b.stored().col(0)[rows.clone()]);
+        let mut runs = side.into_iter().chain(self.a.runs(rows).map(|run| run.entries));
+        std::array::from_fn(|_| runs.next().unwrap_or_default())
+    }
+
     /// The rows from `top` on. Stripes must be loaded in order.
     pub fn load(&mut self, engine: Engine<'_>, top: usize) -> Result<Staged<'_, T>, Halt> {
         let (a, n, (lower, upper)) = (self.a, self.a.order(), self.widths);
