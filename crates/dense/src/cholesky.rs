@@ -29,11 +29,6 @@ impl<T: Element> Cholesky<T> {
             Err(halt) => Err((halt, a)),
         }
     }
-
-    /// L, in the lower triangle.
-    pub fn entries(&self) -> MatRef<'_, T> {
-        self.l.view()
-    }
 }
 
 struct CholeskySteps<'a>(Engine<'a>);

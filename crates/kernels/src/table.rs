@@ -48,11 +48,6 @@ impl<T: Scalar> Kernels<T> {
         }
     }
 
-    /// The instruction set.
-    pub fn isa(&self) -> Isa {
-        self.isa
-    }
-
     /// The columns of a multiply tile. Blocks are best a multiple of it.
     pub fn strip(&self) -> usize {
         self.strip
