@@ -79,8 +79,7 @@ impl<T: Element> Balance<T> {
         copy: Option<MatMut<'_, U>>,
     ) -> Result<Self, Error> {
         require_finite_in("A", a)?;
-        let exponent =
-            |entry: T| (entry != T::ZERO).then(|| entry.re().abs1().larger(entry.im().abs1()).exponent());
+        let exponent = |entry: T| (entry != T::ZERO).then(|| entry.larger_part().exponent());
         let largest_in_rows = |a: Matrix<'_, T>, col_shifts: &[i32]| {
             let mut largest = vec![None; a.order()];
             a.for_each(|i, j, entry| {

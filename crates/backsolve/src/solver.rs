@@ -81,14 +81,7 @@ impl<'a> Solver<'a> {
 
     /// Solves AX = B for a square A. Neither is changed.
     pub fn solve<T: Element>(&self, a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
-        self.solve_views(a.as_matrix(), b.as_matrix())
-    }
-
-    pub(crate) fn solve_views<T: Element>(
-        &self,
-        a: MatRef<'_, T>,
-        b: MatRef<'_, T>,
-    ) -> Result<Solution<T>, Error> {
+        let (a, b) = (a.as_matrix(), b.as_matrix());
         require_square(a)?;
         require_rows(a.rows(), b)?;
         self.run(b.rows(), b, |engine, x| self.solve_into(engine, a, (b, x.view_mut())))

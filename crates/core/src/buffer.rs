@@ -7,7 +7,8 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 const CACHE_LINE: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
+/// The bytes in one of the pages that large buffers ask for.
+pub const HUGE_PAGE: usize = 2 << 20;
 /// The most that one thread keeps between calls.
 const KEPT_BYTES: usize = 96 << 20;
 const KEPT_BLOCKS: usize = 32;

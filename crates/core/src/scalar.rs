@@ -149,6 +149,12 @@ pub trait Scalar:
         if Self::COMPLEX { self.re().abs() + self.im().abs() } else { self.re().abs() }
     }
 
+    /// max(|re|, |im|). Unlike the modulus, it cannot overflow.
+    #[inline(always)]
+    fn larger_part(self) -> Self::Real {
+        self.re().abs().larger(self.im().abs())
+    }
+
     /// The number of modulus one in the same direction; one for zero.
     #[inline(always)]
     fn phase(self) -> Self {

@@ -23,7 +23,7 @@ impl Wide {
     /// max |xᵢ|·2^eᵢ, for finite x.
     pub fn norm_max<T: Scalar>(x: &[T], exponents: impl Iterator<Item = i32> + Clone) -> Wide {
         let entries = x.iter().zip(exponents).filter(|(x, _)| **x != T::ZERO);
-        let size = |(x, shift): (&T, i32)| x.re().abs1().larger(x.im().abs1()).exponent() + shift;
+        let size = |(x, shift): (&T, i32)| x.larger_part().exponent() + shift;
         let Some(exponent) = entries.clone().map(size).max() else { return Wide::ZERO };
         let shifted = entries.map(|(x, shift)| x.times_power_of_two(shift - exponent).modulus().as_f64());
         Wide { value: shifted.fold(0.0, f64::larger), exponent }

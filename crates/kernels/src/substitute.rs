@@ -7,6 +7,9 @@ use backsolve_core::{MatMut, MatRef, Scalar};
 
 pub(crate) type Kernel<T> = unsafe fn(MatRef<'_, T>, Diagonal, Rows<T>);
 
+/// The order of the triangles that are solved one column at a time.
+const ROWS: usize = 8;
+
 /// What stands on a triangular matrix's diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Diagonal {
@@ -55,11 +58,10 @@ impl<T: Scalar> Packed<T> {
 
 impl<T: Scalar> Kernels<T> {
     /// The most rows that [`Self::substitute_columns`] takes.
-    pub const SUBSTITUTE_ROWS: usize = 8;
+    pub const SUBSTITUTE_ROWS: usize = ROWS;
 
     /// B ← L⁻¹B for a tiny lower triangle, one column at a time.
     pub fn substitute_columns(&self, l: MatRef<'_, T>, diagonal: Diagonal, mut b: MatMut<'_, T>) {
-        const ROWS: usize = 8;
         let rows = b.rows();
         assert!(l.shape() == (rows, rows) && rows <= ROWS);
         for col in 0..b.cols() {

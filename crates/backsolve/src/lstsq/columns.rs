@@ -1,8 +1,9 @@
 //! From the columns of B to checked columns of X. Each is scaled by its own power of two.
 
 use super::check::Check;
-use super::problem::{exponent_or_zero, larger_part};
+use super::problem::exponent_or_zero;
 use super::pseudoinverse::Pseudoinverse;
+use crate::certify::Quality;
 use crate::input::require_finite;
 use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
 use backsolve_core::{MatMut, Real, vector};
@@ -18,24 +19,8 @@ pub(super) struct Columns<'a, T: Scalar, W> {
     pub inverse: &'a Pseudoinverse<W>,
 }
 
-/// The worst of some columns.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Outcome {
-    pub backward_error: f64,
-    pub corrections: usize,
-}
-
-impl Outcome {
-    fn worse(self, other: Self) -> Self {
-        Outcome {
-            backward_error: self.backward_error.max(other.backward_error),
-            corrections: self.corrections.max(other.corrections),
-        }
-    }
-}
-
 impl<T: Element, W: Element> Columns<'_, T, W> {
-    pub fn solve(&self, engine: Engine<'_>, b: MatRef<'_, T>, x: MatMut<'_, T>) -> Result<Outcome, Error> {
+    pub fn solve(&self, engine: Engine<'_>, b: MatRef<'_, T>, x: MatMut<'_, T>) -> Result<Quality, Error> {
         let (cols, length) = (b.cols(), b.rows().max(x.rows()));
         let work = (b.rows() * x.rows()).saturating_mul(cols).saturating_mul(8);
         // Threads share the columns if there are enough, and otherwise each product.
@@ -49,7 +34,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
                 engine.report(first as f64 / cols as f64)?;
                 self.solve_chunk(inner, b, x)
             });
-        let worst = outcomes.into_iter().try_fold(Outcome::default(), |worst, next| Ok(worst.worse(next?)));
+        let worst = outcomes.into_iter().try_fold(Quality::default(), |worst, next| Ok(worst.worst(next?)));
         // A chunk counts columns from its own first, so the entry is named again within all of B.
         worst.or_else(|error| match error {
             Error::NotFinite { .. } => require_finite("B", b).and(Err(error)),
@@ -62,7 +47,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
         engine: Engine<'_>,
         given: MatRef<'_, T>,
         answer: MatMut<'_, T>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Quality, Error> {
         let cols = given.cols();
         let mut b = Mat::new(given.rows(), cols, Layout::ColMajor)?;
         engine.copy(b.view_mut(), given);
@@ -73,10 +58,10 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
         let mut x = Mat::new(answer.rows(), cols, Layout::ColMajor)?;
         self.inverse.solve(engine, b.view(), x.view_mut())?;
 
-        let mut worst = Outcome::default();
+        let mut worst = Quality::default();
         for (j, error) in self.check.errors(engine, &x, &b)?.into_iter().enumerate() {
             let (x, b) = (x.col_mut(j), b.col(j));
-            let mut outcome = Outcome { backward_error: error, corrections: 0 };
+            let mut outcome = Quality { backward_error: error, iterations: 0 };
             if !self.check.accepts(error) {
                 outcome = self.refine(engine, x, b)?;
             }
@@ -88,7 +73,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
                 }
             }
             x.iter_mut().for_each(|x| *x = x.times_power_of_two(exponent));
-            worst = worst.worse(outcome);
+            worst = worst.worst(outcome);
         }
         engine.copy(answer, x.view());
         Ok(worst)
@@ -96,13 +81,13 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
 
     /// Long sums of like terms round in one direction, in the factors and in the plain check alike.
     /// x += (AᴴA)⁺Aᴴr, from exact sums, mends both.
-    fn refine(&self, engine: Engine<'_>, x: &mut [T], b: &[T]) -> Result<Outcome, Error> {
+    fn refine(&self, engine: Engine<'_>, x: &mut [T], b: &[T]) -> Result<Quality, Error> {
         let (mut step, mut corrections) = (Mat::zeros(x.len(), 1)?, 0);
         loop {
             engine.report(1.0)?;
             let (backward_error, gradient) = self.check.exact_error(engine, x, b)?;
             if self.check.accepts(backward_error) {
-                return Ok(Outcome { backward_error, corrections });
+                return Ok(Quality { backward_error, iterations: corrections });
             }
             if corrections == MOST_CORRECTIONS {
                 return Err(Error::NotConverged { backward_error, limit: self.check.limit() });
@@ -117,7 +102,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
 /// Divides by the power of two that brings the largest entry near one, and returns its exponent.
 fn normalise<T: Scalar>(b: &mut [T]) -> i32 {
     let largest = match T::COMPLEX {
-        true => b.iter().fold(T::Real::ZERO, |largest, &entry| largest.larger(larger_part(entry))),
+        true => b.iter().fold(T::Real::ZERO, |largest, &entry| largest.larger(entry.larger_part())),
         false => vector::norm_max(b),
     };
     let exponent = exponent_or_zero(largest);

@@ -7,6 +7,7 @@ mod problem;
 mod pseudoinverse;
 
 use crate::input::{copy_if_scattered, require_finite, require_rows};
+use crate::ladder::is_double;
 use crate::{AsMatrix, Element, Error, Mat, MatRef, Method, Report, Scalar, Solution, Solver};
 use backsolve_dense::Engine;
 use check::Check;
@@ -50,7 +51,7 @@ impl Solver<'_> {
             let gathered = copy_if_scattered(engine, a)?;
             let a = gathered.as_ref().map_or(a, Mat::view);
             // No refinement could mend a null space that was found in single precision.
-            if T::ROUNDOFF > T::Other::ROUNDOFF {
+            if !is_double::<T>() {
                 solve_with_factors_in::<T, T::Other>(engine, self.method, (a, b), x)
             } else {
                 solve_with_factors_in::<T, T>(engine, self.method, (a, b), x)
@@ -97,7 +98,7 @@ fn solve_with_factors_in<T: Element, W: Element>(
         backward_error: outcome.backward_error,
         rcond: inverse.rcond,
         rank: Some(inverse.rank),
-        iterations: outcome.corrections,
+        iterations: outcome.iterations,
         ..of_rank_zero
     })
 }

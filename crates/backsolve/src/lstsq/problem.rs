@@ -24,7 +24,7 @@ impl<'a, T: Element> Problem<'a, T> {
         if !problem.is_in_range() {
             require_finite("A", a)?;
             let mut largest = T::Real::ZERO;
-            a.for_each(|_, _, entry| largest = largest.larger(larger_part(entry)));
+            a.for_each(|_, _, entry| largest = largest.larger(entry.larger_part()));
             let (exponent, mut scaled) = (exponent_or_zero(largest), copy_of(engine, a, Layout::of(a))?);
             scaled.view_mut().update(|_, _, entry| entry.times_power_of_two(-exponent));
             let sizes = copy_upright(engine, scaled.view(), copy.view_mut());
@@ -63,11 +63,6 @@ fn copy_upright<T: Element, W: Element>(
     let ones = vec![T::Real::ONE; copy.rows()];
     let scales = Scales { rows: &ones[..a.rows()], cols: &ones[..a.cols()] };
     survey(engine, a, scales, Some(if copy.shape() == a.shape() { copy } else { copy.t() }))
-}
-
-/// Unlike the modulus, this cannot overflow.
-pub(super) fn larger_part<T: Scalar>(entry: T) -> T::Real {
-    entry.re().abs1().larger(entry.im().abs1())
 }
 
 pub(super) fn exponent_or_zero<R: Real>(size: R) -> i32 {

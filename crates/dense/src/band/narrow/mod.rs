@@ -9,13 +9,11 @@ mod stripe;
 
 use super::BandRef;
 use crate::{Engine, Findings, Halt, RowScaling};
-use backsolve_core::{Buffer, MatMut, MatRef, Real, Scalar, vector};
+use backsolve_core::{Buffer, HUGE_PAGE, MatMut, MatRef, Real, Scalar, vector};
 use backsolve_kernels::Element;
 use num_traits::Float;
 use std::array::from_fn;
 use stripe::{STRIPE, Stripe};
-
-const HUGE_PAGE: usize = 2 << 20;
 
 /// Whether a band with `cols` right-hand sides is best solved by [`solve_narrow`]. With more of either, blocks gain
 /// more than fusing does.

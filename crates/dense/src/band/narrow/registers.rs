@@ -98,8 +98,8 @@ pub(super) fn sweeps<T: Element, const K: usize, const W: usize, const C: usize>
         inverse_norm = inverse_norm.larger(z[K - 1].abs1());
         z = from_fn(|r| if r == 0 { newest } else { z[r - 1] });
     }
-    // A NaN, once there, stays in the last entries.
     // Entries grow by at most 2^(2K − 1), which only K = 4 need allow for.
     let doubt = if K == 1 { 32.0 } else { Findings::doubt_at(x.rows()) * (K * K / 4) as f64 };
+    // A NaN, once there, stays in the last entries.
     Ok((vector::norm_max(&z).larger(inverse_norm).as_f64(), doubt))
 }
