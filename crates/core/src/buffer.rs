@@ -1,10 +1,11 @@
 //! Aligned memory that can be refused, on huge pages, and reused: fresh pages are dear.
 
-use crate::Scalar;
+use bytemuck::Pod;
 use memmap2::MmapMut;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
 
 const CACHE_LINE: usize = 64;
 /// The bytes in one of the pages that large buffers ask for.
@@ -35,6 +36,23 @@ pub fn ensure_memory(bytes: usize) -> Result<(), OutOfMemory> {
     let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
     let free = system.available_memory().min(in_container.unwrap_or(u64::MAX)) + system.free_swap();
     if bytes as u64 <= free { Ok(()) } else { Err(OutOfMemory { bytes }) }
+}
+
+/// The bytes that the process may have: the least of the machine's memory, the container's, and the address space.
+/// Unlike the free memory it is the same from run to run, so a choice of method may depend on it.
+pub fn memory_limit() -> usize {
+    static INSTALLED: OnceLock<u64> = OnceLock::new();
+    let installed = *INSTALLED.get_or_init(|| {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        let limits = [Some(system.total_memory()), system.cgroup_limits().map(|limits| limits.total_memory)];
+        limits.into_iter().flatten().filter(|&bytes| bytes > 0).min().unwrap_or(u64::MAX)
+    });
+    #[cfg(unix)]
+    let installed = rustix::process::getrlimit(rustix::process::Resource::As)
+        .current
+        .map_or(installed, |bytes| bytes.min(installed));
+    usize::try_from(installed).unwrap_or(usize::MAX)
 }
 
 /// Initialised bytes, of which `capacity` are usable from `offset` on.
@@ -107,19 +125,38 @@ thread_local! {
     static KEPT: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
 }
 
-/// A slice of scalars on a cache-line boundary. It starts with arbitrary values.
+/// A slice of numbers on a cache-line boundary. It starts with arbitrary values.
 pub struct Buffer<T> {
     block: Block,
     len: usize,
     scalar: PhantomData<T>,
 }
 
-impl<T: Scalar> Buffer<T> {
+impl<T: Pod> Buffer<T> {
     /// Room for `len` scalars.
     pub fn new(len: usize) -> Result<Self, OutOfMemory> {
         let bytes = len.saturating_mul(size_of::<T>());
         let block = Block::obtain(bytes, HEADROOM)?;
         Ok(Buffer { block, len, scalar: PhantomData })
+    }
+
+    /// `len` copies of `value`.
+    pub fn filled(len: usize, value: T) -> Result<Self, OutOfMemory> {
+        let mut buffer = Self::new(len)?;
+        buffer.fill(value);
+        Ok(buffer)
+    }
+
+    /// A copy of `slice`.
+    pub fn copy_of(slice: &[T]) -> Result<Self, OutOfMemory> {
+        let mut buffer = Self::new(slice.len())?;
+        buffer.copy_from_slice(slice);
+        Ok(buffer)
+    }
+
+    /// Keeps at most the first `len` entries.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
     }
 
     /// Room for a cache-sized working block. Like `Vec`, it aborts if even that cannot be had.
@@ -138,7 +175,7 @@ impl<T> Drop for Buffer<T> {
     }
 }
 
-impl<T: Scalar> Deref for Buffer<T> {
+impl<T: Pod> Deref for Buffer<T> {
     type Target = [T];
     #[inline]
     fn deref(&self) -> &[T] {
@@ -146,12 +183,12 @@ impl<T: Scalar> Deref for Buffer<T> {
             Bytes::Heap(heap) => heap.as_ptr(),
             Bytes::Mapped(map) => map.as_ptr(),
         };
-        // SAFETY: the block has `len` scalars' worth of aligned, initialised bytes, and any bits are a scalar.
+        // SAFETY: the block has `len` scalars' worth of aligned, initialised bytes, and any bits are a `Pod`.
         unsafe { std::slice::from_raw_parts(start.add(self.block.offset).cast(), self.len) }
     }
 }
 
-impl<T: Scalar> DerefMut for Buffer<T> {
+impl<T: Pod> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         let start = match &mut self.block.bytes {

@@ -10,7 +10,7 @@ mod team;
 pub mod vector;
 mod view;
 
-pub use buffer::{Buffer, HUGE_PAGE, OutOfMemory, ensure_memory};
+pub use buffer::{Buffer, HUGE_PAGE, OutOfMemory, ensure_memory, memory_limit};
 pub use mat::{Layout, Mat, padded_stride};
 pub use random::Random;
 pub use scalar::{Real, Scalar, c32, c64};

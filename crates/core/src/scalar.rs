@@ -21,7 +21,7 @@ mod sealed {
 /// `f32`, `f64`, [`c32`] or [`c64`].
 pub trait Scalar:
     sealed::Sealed
-    + Copy
+    + bytemuck::Pod
     + Send
     + Sync
     + Debug
