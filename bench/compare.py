@@ -1,4 +1,4 @@
-"""Compares backsolve with OpenBLAS and MKL on Linux, and prints Markdown tables."""
+"""Compares backsolve with OpenBLAS, MKL, SciPy and PETSc on Linux, and prints Markdown tables."""
 
 import argparse
 import os
@@ -64,6 +64,7 @@ def print_machine(contest: Contest) -> None:
     kernels_used = sorted({library.get("architecture", "unknown") for library in threadpool_info()})
     print(f"- NumPy {version('numpy')} and SciPy {version('scipy')}, kernel {', '.join(kernels_used)}")
     print("\nA path is the method, the precision of its factors, and the steps of refinement.")
+    print("A sparse solve's is the method, its preconditioner, and the iterations.")
 
 
 def main() -> None:

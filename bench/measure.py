@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -36,6 +37,12 @@ class Stopwatch:
 
     def best(self, call: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> float:
         """The shortest time of `call`. `prepare` runs before each, untimed."""
+        return min(self._times(call, prepare))
+
+    def mean(self, call: Callable[[], object]) -> float:
+        return fmean(self._times(call, lambda: None))
+
+    def _times(self, call: Callable[[], object], prepare: Callable[[], object]) -> list[float]:
         times: list[float] = []
         deadline = time.perf_counter() + self.budget
         while len(times) < self.repeats or time.perf_counter() < deadline:
@@ -43,7 +50,7 @@ class Stopwatch:
             start = time.perf_counter()
             call()
             times.append(time.perf_counter() - start)
-        return min(times)
+        return times
 
 
 def added_memory(call: Callable[[], Result]) -> tuple[int, Result]:

@@ -12,6 +12,8 @@ from least_squares import lstsq
 from measure import isolated
 from peers import PEERS, OpenBLAS
 from problems import DEFINITE, GENERAL, KINDS, SPECTRA, Array, System, conditioned, uniform
+from sparse_products import nas, one_product
+from sparse_solves import against_petsc, corpus, footprint
 from structured import banded, cell, complex_numbers, detection, stacks
 from table import Row, milliseconds, print_table
 
@@ -122,4 +124,9 @@ SUITES: dict[str, tuple[Callable[[Contest, Sequence[int]], None], Sequence[int]]
     "complex": (complex_numbers, (1000, 1531, 2500, 4000)),
     "detection": (detection, (1000, 3000)),
     "lstsq": (lstsq, (200, 500, 1000, 2000)),
+    "product": (one_product, (10_000, 100_000, 1_000_000)),
+    "nas": (nas, (75_000, 150_000)),
+    "diffusion": (against_petsc, (1_000_000,)),
+    "corpus": (corpus, ()),
+    "footprint": (footprint, (1_000_000, 10_000_000)),
 }

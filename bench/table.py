@@ -11,6 +11,10 @@ def milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:.{1 if seconds >= 0.1 else 3}f}"
 
 
+def print_skipped(title: str, reason: str) -> None:
+    print(f"\n### {title}\n\nSkipped: {reason}.", flush=True)
+
+
 def print_table(title: str, rows: Iterable[Row]) -> None:
     print(f"\n### {title}\n")
     headings: list[str] = []

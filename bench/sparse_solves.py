@@ -1,0 +1,124 @@
+"""The suites of default sparse solves: their time against PETSc and SciPy, and their memory."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import scipy.sparse.linalg
+
+import backsolve
+import petsc_peer
+from contenders import CORES, Contest
+from measure import added_memory, isolated
+from problems import Array
+from sparse_problems import COEFFICIENTS, Csr, corpus_matrices, diffusion, vector
+from table import Row, milliseconds, print_skipped, print_table
+
+TOLERANCE = 1e-10
+
+
+def _path(report: Any) -> str:
+    """The method, its preconditioner, and the iterations."""
+    return " ".join(filter(None, (report.method, report.preconditioner, f"+{report.iterations}")))
+
+
+def _check_residual(a: Csr, b: Array, x: Array, who: str) -> None:
+    residual = np.linalg.norm(b - a @ x) / np.linalg.norm(b)
+    # PETSc stops on the residual of its recurrence, which drifts a little from the true one.
+    if not residual <= 1.1 * TOLERANCE:
+        raise RuntimeError(f"{who} gave a wrong answer: relative residual {residual:.1e}")
+
+
+def _is_backward_stable(a: Csr, b: Array, x: Array) -> bool:
+    """The bound is that of the dense suites."""
+    scale = abs(a).sum(axis=1).max() * abs(x).max() + abs(b).max()
+    return bool(abs(b - a @ x).max() / scale <= 100 * np.sqrt(len(b)) * np.finfo(float).eps)
+
+
+def against_petsc(contest: Contest, sizes: Sequence[int]) -> None:
+    """3-D diffusion against PETSc's fastest CG; BACKSOLVE_PETSC names its conda environment"""
+    if (prefix := petsc_peer.installation()) is None:
+        return print_skipped("3-D diffusion", petsc_peer.HOW_TO_INSTALL)
+
+    def row(n: int, coefficients: str) -> Row:
+        a = diffusion(n, coefficients)
+        # With a smooth b and large jumps, no x in f64 has so small a residual.
+        b = vector(a.shape[0])
+        cells: Row = {"coefficients": coefficients, "n": str(len(b))}
+        finished: list[tuple[float, str]] = []
+        for outcome in petsc_peer.solve_each_way(prefix, a, b, TOLERANCE, contest.stopwatch.repeats):
+            if outcome.x is not None:
+                _check_residual(a, b, outcome.x, f"PETSc with {outcome.setup}")
+                finished.append((outcome.seconds, outcome.setup))
+            mark = ">" if outcome.x is None else ""
+            cells[outcome.setup] = f"{mark}{outcome.seconds:.2f} +{outcome.iterations}"
+        theirs, cells["PETSc's fastest"] = min(finished)
+        call = partial(backsolve.solve, a, b, tol=TOLERANCE, report=True)
+        ours, (x, report) = isolated(lambda: (contest.stopwatch.best(call), call()))
+        _check_residual(a, b, x, "backsolve")
+        return cells | {"backsolve": f"{ours:.2f}", "path": _path(report), "speed-up": theirs / ours}
+
+    title = f"3-D diffusion to {TOLERANCE:.0e}, against PETSc on {CORES} ranks"
+    print_table(title, (row(*case) for case in product(sizes, COEFFICIENTS)))
+    print("\nCells give seconds, set-up included, and iterations. A solve marked > did not finish.")
+
+
+def corpus(contest: Contest, _sizes: Sequence[int]) -> None:
+    """the square matrices in $BACKSOLVE_CORPUS/matrices against scipy.sparse.linalg.spsolve"""
+    if not (square := {name: a for name, a in corpus_matrices().items() if a.shape[0] == a.shape[1]}):
+        return print_skipped("The corpus", "BACKSOLVE_CORPUS is not set, or has no square matrix")
+
+    def row(name: str, a: Csr) -> Row:
+        b = a @ vector(a.shape[0])
+
+        def by_scipy() -> float | None:
+            warnings.simplefilter("ignore", scipy.sparse.linalg.MatrixRankWarning)
+            call = partial(scipy.sparse.linalg.spsolve, a.tocsc(), b)
+            return contest.stopwatch.best(call) if _is_backward_stable(a, b, call()) else None
+
+        def by_us() -> tuple[float | None, str]:
+            try:
+                x, report = backsolve.solve(a, b, report=True)
+            except backsolve.SingularError:
+                return None, "singular"
+            if not _is_backward_stable(a, b, x):
+                raise RuntimeError(f"backsolve gave a wrong answer on {name}")
+            return contest.stopwatch.best(lambda: backsolve.solve(a, b)), _path(report)
+
+        theirs, (ours, path) = isolated(by_scipy), isolated(by_us)
+        return {
+            "matrix": name,
+            "n": str(len(b)),
+            "non-zeros": str(a.nnz),
+            "spsolve ms": milliseconds(theirs) if theirs else "failed",
+            "backsolve ms": milliseconds(ours) if ours else "refused",
+            "path": path,
+            "speed-up": theirs / ours if theirs and ours else "",
+        }
+
+    print_table("The corpus, against `spsolve` on CSC", (row(name, a) for name, a in square.items()))
+
+
+def footprint(_contest: Contest, sizes: Sequence[int]) -> None:
+    """peak resident memory of an iterative solve of 3-D diffusion, beyond A and b"""
+
+    def row(coefficients: str, n: int) -> Row:
+        a = diffusion(n, coefficients)
+        b = vector(a.shape[0])
+        call = partial(backsolve.solve, a, b, tol=TOLERANCE, report=True)
+        added, (x, report) = isolated(lambda: added_memory(call))
+        _check_residual(a, b, x, "backsolve")
+        return {
+            "coefficients": coefficients,
+            "n": str(len(b)),
+            "path": _path(report),
+            "added MB": f"{added / 1e6:.0f}",
+            "in vectors": f"{added / b.nbytes:.1f}",
+            "over CSR": added / sum(array.nbytes for array in (a.data, a.indices, a.indptr)),
+        }
+
+    rows = (row(*case) for case in product(("constant", "lognormal"), sizes))
+    print_table("Memory of an iterative solve beyond A and b, with x and all work vectors", rows)
