@@ -154,6 +154,16 @@ impl<T: Pod> Buffer<T> {
         Ok(buffer)
     }
 
+    /// Makes room for at least `len` entries, and keeps those that it has.
+    pub fn grow(&mut self, len: usize) -> Result<(), OutOfMemory> {
+        if len > self.len {
+            let mut larger = Self::new(len.max(2 * self.len))?;
+            larger[..self.len].copy_from_slice(self);
+            *self = larger;
+        }
+        Ok(())
+    }
+
     /// Keeps at most the first `len` entries.
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);

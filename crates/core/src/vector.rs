@@ -1,6 +1,6 @@
 //! Loops over single vectors, shaped so that the compiler can use SIMD without reordering sums.
 
-use crate::{Real, Scalar};
+use crate::{Real, Scalar, c64};
 use num_traits::Float;
 
 const LANES: usize = 8;
@@ -68,6 +68,17 @@ pub fn norm_2<T: Scalar>(x: &[T]) -> T::Real {
 /// xᴴy.
 pub fn dot<T: Scalar>(x: &[T], y: &[T]) -> T {
     lanes(x, y, T::ZERO, |sum, x, y| sum + x.conjugate() * y).into_iter().sum()
+}
+
+/// xᴴy, summed in double precision.
+#[inline(always)]
+pub fn wide_dot<T: Scalar>(x: &[T], y: &[T]) -> c64 {
+    if T::COMPLEX {
+        return lanes(x, y, c64::ZERO, |sum, x, y| sum + x.cast::<c64>().conj() * y.cast::<c64>())
+            .into_iter()
+            .sum();
+    }
+    lanes(x, y, 0.0, |sum, x, y| sum + x.re().as_f64() * y.re().as_f64()).into_iter().sum::<f64>().into()
 }
 
 /// y += αx.

@@ -1,15 +1,25 @@
-//! Everything that needs only products with a matrix and with an approximate inverse: refinement, GMRES,
+//! Everything that needs only products with a matrix and with an approximate inverse: refinement, Krylov methods,
 //! condition estimates and the acceptance check. Blocks of vectors have contiguous columns.
 
 #![forbid(unsafe_code)]
+// Tests are written so that NaN fails them.
+#![allow(clippy::neg_cmp_op_on_partial_ord)]
 
 mod accept;
 pub mod condition;
-mod gmres;
+mod converge;
+mod host;
+mod krylov;
+mod lockstep;
 mod refine;
+mod space;
 
 pub use accept::{Unscaled, Wide, Yardstick, backward_error_limit, row_norms};
+pub use converge::{Converged, Goal, Iteration, Judge, Pace};
+pub use host::{Host, runs};
+pub use krylov::{End, Krylov, Monitor, Preconditioned, Stop};
 pub use refine::{Budget, Measure, Refined, refine};
+pub use space::{Abort, Operator, Space};
 
 use backsolve_core::{MatMut, MatRef};
 

@@ -1,12 +1,12 @@
 //! The one refinement loop.
 
-use crate::{System, gmres};
+use crate::{System, lockstep};
 use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Real, Scalar, vector};
 
 /// GMRES takes over where plain corrections would need more steps than this.
 const SLOW: f64 = 5.0;
 /// A stall at or under this many units of roundoff is as good as convergence.
-const NOISE: f64 = 4.0;
+pub(crate) const NOISE: f64 = 4.0;
 
 /// How much effort is worthwhile before better factors would be cheaper.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub struct Budget {
 pub struct Measure {
     /// See [`crate::Yardstick::backward_error`].
     pub backward_error: f64,
-    /// ‖r‖∞ / ‖b‖∞
+    /// ‖r‖ / ‖b‖. Refinement uses the ∞-norm.
     pub residual: f64,
 }
 
@@ -110,7 +110,8 @@ pub fn refine<T: Scalar>(
                 (0.25 * T::ROUNDOFF).min(first[col].backward_error * budget.gain) / last[col].backward_error
             };
             let goals: Vec<_> = open.iter().map(goal).collect();
-            let progress = gmres::solve(system, &mut trial, &goals, budget.steps - steps, budget.patience)?;
+            let progress =
+                lockstep::solve(system, &mut trial, &goals, budget.steps - steps, budget.patience)?;
             steps += progress.steps;
             if !progress.converged {
                 break;

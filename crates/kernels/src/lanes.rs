@@ -160,6 +160,13 @@ impl<V: Vector> Factor<V> {
         if T::COMPLEX { product.add_product(a.swap_pairs(), self.crossed) } else { product }
     }
 
+    /// sum + a·x
+    #[inline(always)]
+    pub unsafe fn add_to<T: Scalar>(self, sum: V, a: V) -> V {
+        let sum = sum.add_product(a, self.straight);
+        if T::COMPLEX { sum.add_product(a.swap_pairs(), self.crossed) } else { sum }
+    }
+
     /// sum − a·x
     #[inline(always)]
     pub unsafe fn sub_from<T: Scalar>(self, sum: V, a: V) -> V {

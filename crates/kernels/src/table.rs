@@ -2,6 +2,7 @@
 
 use crate::isa::{Isa, Kind};
 use crate::lanes::Lanes;
+use crate::sparse::{segments, windows};
 use crate::vector::portable::Array;
 use crate::{copy, lu_panel, packed, stack, substitute, survey, thin, tile};
 use backsolve_core::{MatRef, Scalar, c32, c64};
@@ -25,6 +26,9 @@ pub struct Kernels<T: Scalar> {
     pub(crate) lu_panel: lu_panel::Kernel<T>,
     pub(crate) stack: stack::Kernel<T>,
     pub(crate) survey: survey::Kernel<T>,
+    pub(crate) windows: windows::Kernel<T>,
+    pub(crate) segments: segments::Kernel<T>,
+    pub(crate) mirrored_segments: segments::MirroredKernel<T>,
 }
 
 impl<T: Scalar> Kernels<T> {
@@ -45,6 +49,9 @@ impl<T: Scalar> Kernels<T> {
             lu_panel: lu_panel::factor::<T, V>,
             stack: stack::solve::<T, V>,
             survey: survey::survey::<T, V>,
+            windows: windows::multiply::<T, V>,
+            segments: segments::add::<T, V>,
+            mirrored_segments: segments::add_mirrored::<T, V>,
         }
     }
 
@@ -58,6 +65,8 @@ impl<T: Scalar> Kernels<T> {
 pub trait Element: Scalar {
     /// The same kind of number in the other precision.
     type Other: Element<Other = Self>;
+    /// The same kind of number in single precision.
+    type Single: Element;
 
     /// The table for `isa`.
     #[doc(hidden)]
@@ -65,9 +74,10 @@ pub trait Element: Scalar {
 }
 
 macro_rules! element {
-    ($($scalar:ident / $other:ident),*: $real:ident x $lanes:literal, $avx2:ident, $avx512:ident, $neon:ident) => {$(
+    ($($scalar:ident / $other:ident / $single:ident),*: $real:ident x $lanes:literal, $avx2:ident, $avx512:ident, $neon:ident) => {$(
         impl Element for $scalar {
             type Other = $other;
+            type Single = $single;
 
             // Kept out of line, so that the kernels are compiled in this crate alone.
             #[inline(never)]
@@ -88,5 +98,5 @@ macro_rules! element {
     )*};
 }
 
-element!(f32 / f64, c32 / c64: f32 x 4, __m256, __m512, float32x4_t);
-element!(f64 / f32, c64 / c32: f64 x 2, __m256d, __m512d, float64x2_t);
+element!(f32 / f64 / f32, c32 / c64 / c32: f32 x 4, __m256, __m512, float32x4_t);
+element!(f64 / f32 / f32, c64 / c32 / c32: f64 x 2, __m256d, __m512d, float64x2_t);

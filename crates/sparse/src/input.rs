@@ -1,5 +1,6 @@
 //! The caller's raw arrays, and the checks that make a [`Csr`] of them.
 
+use crate::Symmetry;
 use crate::csr::{Csr, Store};
 use backsolve_core::{Buffer, OutOfMemory, Scalar, Team};
 
@@ -225,7 +226,8 @@ impl<'a, T: Scalar> SparseRef<'a, T> {
             Format::Csr => Ok(self.compressed((rows, cols), "column")?.tidied(team)?),
             Format::Csc => {
                 let transpose = self.compressed((cols, rows), "row")?.tidied(team)?;
-                Ok(transpose.transposed(false)?)
+                let is_same = !T::COMPLEX && transpose.symmetry(team) == Symmetry::Exact;
+                Ok(if is_same { transpose } else { transpose.transposed(false)? })
             }
             Format::Coo => {
                 let len = self.values.len();
@@ -248,6 +250,6 @@ impl<'a, T: Scalar> SparseRef<'a, T> {
         let offsets = self.outer.as_offsets(self.values.len())?;
         let len = offsets[lines];
         let (columns, values) = (self.inner.narrowed(len, axis, cols)?, Store::Borrowed(&self.values[..len]));
-        Ok(Csr { cols, offsets: Store::Owned(offsets), columns, values })
+        Ok(Csr::new(cols, Store::Owned(offsets), columns, values))
     }
 }

@@ -3,9 +3,23 @@
 //! Nothing here checks an answer; the `backsolve` crate does. Shapes that do not agree cause a panic.
 
 #![forbid(unsafe_code)]
+// Tests are written so that NaN fails them.
+#![allow(clippy::neg_cmp_op_on_partial_ord)]
 
+mod assemble;
 mod csr;
 mod input;
+pub mod nas;
+mod plain;
+mod precondition;
+mod product;
+mod traits;
+mod triangle;
 
-pub use csr::{Buckets, Csr};
+pub use assemble::Buckets;
+pub use csr::Csr;
 pub use input::{Index, InputError, MOST_ROWS, PatternError, SparseRef};
+pub use precondition::{Incomplete, Jacobi, Multigrid};
+pub use product::Product;
+pub use traits::{Symmetry, Traits};
+pub use triangle::SparseTriangle;

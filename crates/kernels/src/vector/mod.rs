@@ -22,6 +22,9 @@ pub(crate) trait Vector: Copy + 'static {
     /// The multiply tile's width in vectors, which the number of registers limits.
     const TILE_VECTORS: usize;
 
+    /// Whether the CPU is sure to have a fused multiply-add.
+    const FUSES: bool = true;
+
     /// Calls `f`, which must be `#[inline(always)]`, in a function compiled for the instruction set.
     unsafe fn enabled<R>(f: impl FnOnce() -> R) -> R;
 

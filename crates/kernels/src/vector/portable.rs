@@ -29,6 +29,7 @@ impl<R: Real, const N: usize, const TILE: usize> Vector for Array<R, N, TILE> {
     type Real = R;
     const LANES: usize = N;
     const TILE_VECTORS: usize = TILE;
+    const FUSES: bool = false;
 
     #[inline(never)]
     unsafe fn enabled<Result>(f: impl FnOnce() -> Result) -> Result {

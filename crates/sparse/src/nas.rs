@@ -1,0 +1,158 @@
+//! The CG kernel of the NAS Parallel Benchmarks, version 3.
+
+use crate::{Csr, Product};
+use backsolve_core::{OutOfMemory, Team, c64};
+use backsolve_dense::Engine;
+use backsolve_iterate::{Abort, End, Host, Krylov, Operator, Preconditioned, Space};
+use std::time::Instant;
+
+const RCOND: f64 = 0.1;
+const INNER_STEPS: usize = 25;
+const TOLERANCE: f64 = 1e-10;
+
+/// A size of the problem.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Class {
+    /// Its letter.
+    pub name: &'static str,
+    /// The order of the matrix.
+    pub order: usize,
+    /// The outer steps, of 26 products each.
+    pub steps: usize,
+    drawn: usize,
+    shift: f64,
+    reference: f64,
+}
+
+/// The classes S, W and A to D.
+pub const CLASSES: [Class; 6] = [
+    Class { name: "S", order: 1400, steps: 15, drawn: 7, shift: 10.0, reference: 8.5971775078648 },
+    Class { name: "W", order: 7000, steps: 15, drawn: 8, shift: 12.0, reference: 10.362595087124 },
+    Class { name: "A", order: 14_000, steps: 15, drawn: 11, shift: 20.0, reference: 17.130235054029 },
+    Class { name: "B", order: 75_000, steps: 75, drawn: 13, shift: 60.0, reference: 22.712745482631 },
+    Class { name: "C", order: 150_000, steps: 75, drawn: 15, shift: 110.0, reference: 28.973605592845 },
+    Class { name: "D", order: 1_500_000, steps: 100, drawn: 21, shift: 500.0, reference: 52.514532105794 },
+];
+
+/// The outcome of a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The estimate of an eigenvalue.
+    pub zeta: f64,
+    /// Whether it is within 1e-10 of the reference, relatively.
+    pub verified: bool,
+    /// ‖x − Az‖₂ after the last inner solve.
+    pub residual: f64,
+    /// The time of the outer steps.
+    pub seconds: f64,
+    /// The benchmark's nominal millions of operations a second.
+    pub mops: f64,
+    /// The entries of the matrix.
+    pub nonzeros: usize,
+    /// See [`Product::storage`].
+    pub storage: &'static str,
+}
+
+impl Class {
+    /// The sparse vectors vᵢ, as rows.
+    fn vectors(&self, team: Team) -> Result<Csr<'static, f64>, OutOfMemory> {
+        let (n, position_bits) = (self.order, self.order.next_power_of_two().ilog2());
+        Csr::from_entries(team, (n, n), |put| {
+            let mut state = 314_159_265u64;
+            let mut draw = || {
+                state = state.wrapping_mul(1_220_703_125) & ((1 << 46) - 1);
+                state
+            };
+            draw();
+            let mut taken = Vec::new();
+            for i in 0..n {
+                taken.clear();
+                while taken.len() < self.drawn {
+                    let (value, j) =
+                        (draw() as f64 / (1u64 << 46) as f64, (draw() >> (46 - position_bits)) as usize);
+                    if j < n && !taken.contains(&j) {
+                        taken.push(j);
+                        if j != i {
+                            put.entry(i, j, value);
+                        }
+                    }
+                }
+                put.entry(i, i, 0.5);
+            }
+        })
+    }
+
+    /// A = Σ wᵢvᵢvᵢᵀ + (rcond − shift)·I. Each term is rounded the same way on both sides, so it is exactly symmetric.
+    pub fn matrix(&self, team: Team) -> Result<Csr<'static, f64>, OutOfMemory> {
+        let (n, vectors) = (self.order, self.vectors(team)?);
+        let (users, ratio) = (vectors.transposed(false)?, RCOND.powf(1.0 / n as f64));
+        let weights: Vec<f64> =
+            std::iter::successors(Some(1.0), |weight| Some(weight * ratio)).take(n).collect();
+        // Each vector gives a row at most `drawn` entries beside the diagonal one.
+        Csr::from_row_sums(
+            team,
+            (n, n),
+            |row| users.offsets()[row] * self.drawn + row,
+            |row, sum| {
+                let (indices, entries) = users.row(row);
+                for (&i, own) in indices.iter().zip(entries) {
+                    let (columns, values) = vectors.row(i as usize);
+                    columns
+                        .iter()
+                        .zip(values)
+                        .for_each(|(&j, other)| sum.add(j, weights[i as usize] * (own * other)));
+                }
+                sum.add(row as u32, RCOND - self.shift);
+            },
+        )
+    }
+
+    /// Builds the matrix, and times the inverse power method on the product and the CG that every solve uses.
+    pub fn run(&self, engine: Engine<'_>) -> Result<Run, Abort> {
+        let matrix = self.matrix(engine.team)?;
+        let (a, nonzeros) = (Product::new(engine, &matrix)?, matrix.nonzeros());
+        drop(matrix);
+        let space = Host::new(self.order, engine.team, engine.isa);
+        let system = Preconditioned { space: &space, a: &a, m: None };
+        let (mut x, mut z, mut r) = (space.vector()?, space.vector()?, space.vector()?);
+        let mut power_method = |steps: usize| {
+            let mut outcome = (f64::NAN, f64::NAN);
+            x.fill(1.0);
+            for step in 0..steps {
+                engine.report(step as f64 / self.steps as f64).map_err(|_| Abort::Interrupted)?;
+                space.copy(&mut r, &x);
+                let mut left = INNER_STEPS;
+                let end = system.solve(Krylov::Cg, &mut z, &mut r, &mut |_, _| {
+                    left -= 1;
+                    if left > 0 { Ok(()) } else { Err(End::Reached) }
+                });
+                match end {
+                    End::Reached => {}
+                    End::Stopped(_) => return Ok((f64::NAN, f64::NAN)),
+                    End::Aborted(abort) => return Err(abort),
+                }
+                a.apply(&mut r, &z)?;
+                space.combine(&mut r, -c64::ONE, &[(c64::ONE, &x)]);
+                let dots = space.dots(&[&x, &z], &z);
+                outcome = (self.shift + dots[0].re.recip(), space.norm(&r));
+                space.combine(&mut x, c64::ZERO, &[(dots[1].re.sqrt().recip().into(), &z)]);
+            }
+            Ok(outcome)
+        };
+        power_method(1)?;
+        let start = Instant::now();
+        let (zeta, residual) = power_method(self.steps)?;
+        let (seconds, per_row) = (start.elapsed().as_secs_f64(), self.drawn * (self.drawn + 1));
+        let operations = 2 * self.steps * self.order * (3 + per_row + INNER_STEPS * (5 + per_row) + 3);
+        let verified = (zeta - self.reference).abs() <= TOLERANCE * self.reference;
+        Ok(Run {
+            zeta,
+            verified,
+            residual,
+            seconds,
+            mops: operations as f64 / seconds / 1e6,
+            nonzeros,
+            storage: a.storage(),
+        })
+    }
+}
