@@ -1,0 +1,5 @@
+//! Holds every factorization to plain dense loops.
+
+mod faults;
+mod oracle;
+mod properties;
