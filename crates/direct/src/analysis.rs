@@ -25,11 +25,17 @@ pub enum Kind {
 }
 
 /// What the numeric step is expected to take.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Cost {
     pub flops: f64,
     pub scalars: f64,
     pub index_bytes: f64,
+}
+
+impl Cost {
+    pub fn bytes<T>(self) -> usize {
+        (self.scalars * size_of::<T>() as f64 + self.index_bytes) as usize
+    }
 }
 
 #[derive(Clone)]
@@ -71,7 +77,7 @@ impl Analysis {
             let columns = rows.transposed();
             let matched_rows = matching(&columns)?;
             match kind {
-                Kind::Lu => Plan::Lu(Arc::new(lu::Plan::new(&rows, &columns, &matched_rows)?)),
+                Kind::Lu => Plan::Lu(Arc::new(lu::Plan::new(&rows, &columns, Some(&matched_rows))?)),
                 _ => Plan::Qr(Arc::new(qr::Plan::new(&rows, &columns)?)),
             }
         };
@@ -96,8 +102,7 @@ impl Analysis {
 
     /// The predicted peak memory of the numeric step. LU can pass it if many pivots have to be put off.
     pub fn bytes<T: Scalar>(&self) -> usize {
-        let cost = self.cost();
-        (cost.scalars * size_of::<T>() as f64 + cost.index_bytes) as usize
+        self.cost().bytes::<T>()
     }
 
     /// Factors the matrix with the analysed `pattern` and these `values`, which must be finite and equilibrated.

@@ -9,6 +9,7 @@ pub enum Failure {
     #[error("the matrix is not positive definite")]
     NotPositive,
     /// The columns are dependent by their pattern, a pivot is exactly zero, or the factors overflowed.
+    /// faer's QR may also count as zero what is left of a column, below 32u times its length and its norm.
     #[error("a pivot is zero")]
     ZeroPivot,
     /// The memory was refused.

@@ -4,13 +4,13 @@ use crate::analysis::Cost;
 use crate::double::Field;
 use crate::ordering::{Order, refused, workspace};
 use crate::pattern::Lists;
+use crate::supernodes::Lower;
 use crate::{Failure, Kind, Pattern, SparseFactors, determinant};
 use backsolve_core::{Buffer, MatMut, c64};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::ldlt::factor::LdltRegularization;
 use faer::sparse::SparseColMatRef;
 use faer::sparse::linalg::SupernodalThreshold;
-use faer::sparse::linalg::cholesky::supernodal::SupernodalLltRef;
 use faer::sparse::linalg::cholesky::{
     CholeskySymbolicParams, LdltRef, LltRef, SymbolicCholesky, SymbolicCholeskyRaw, SymmetricOrdering,
     factorize_symbolic_cholesky,
@@ -25,6 +25,8 @@ const NEGLIGIBLE_PIVOT: f64 = 1e-13;
 const STAND_IN_PIVOT: f64 = 1e-8;
 /// The largest entry of LDLᴴ factors that still count as exact.
 const EXACT_GROWTH: f64 = 1e4;
+/// Up to this many right-hand sides, dense kernels do not pay.
+const FEW_SIDES: usize = 2;
 /// Right-hand sides solved in one pass over the factors.
 const SIDES_AT_ONCE: usize = 32;
 
@@ -111,27 +113,40 @@ impl Plan {
                 )
                 .map_err(|_| Failure::ZeroPivot)?;
             values.iter().all(|value| value.larger_part() <= EXACT_GROWTH)
-                && diagonal(&symbolic, &values).iter().all(|pivot| pivot.abs() != STAND_IN_PIVOT)
+                && diagonal(&symbolic, &values).iter().all(|pivot| pivot.re().abs() != STAND_IN_PIVOT)
         };
         Ok(Factors { kind, symbolic, values, exact })
     }
 }
 
 /// The diagonal of L for Cholesky, and D for LDLᴴ.
-fn diagonal<T: Field>(symbolic: &SymbolicCholesky<usize>, values: &[T]) -> Vec<f64> {
+fn diagonal<T: Field>(symbolic: &SymbolicCholesky<usize>, values: &[T]) -> Vec<T> {
     match symbolic.raw() {
-        SymbolicCholeskyRaw::Simplicial(l) => {
-            l.col_ptr()[..l.ncols()].iter().map(|&at| values[at].re()).collect()
-        }
-        SymbolicCholeskyRaw::Supernodal(l) => (0..l.n_supernodes())
-            .map(|s| SupernodalLltRef::new(l, values).supernode(s).val())
-            .flat_map(|block| (0..block.ncols()).map(move |k| block[(k, k)].re()))
-            .collect(),
+        SymbolicCholeskyRaw::Simplicial(l) => l.col_ptr()[..l.ncols()].iter().map(|&at| values[at]).collect(),
+        SymbolicCholeskyRaw::Supernodal(symbolic) => Lower { symbolic, values }.diagonal(),
     }
 }
 
-impl<T: Field> SparseFactors<T> for Factors<T> {
-    fn solve(&self, b: MatMut<'_, T>) {
+impl<T: Field> Factors<T> {
+    fn solve_singly(&self, lower: Lower<'_, T>, mut b: MatMut<'_, T>) {
+        let sequence = self.symbolic.perm().expect("the order was given").arrays().0;
+        let mut room = Buffer::<T>::scratch(b.rows());
+        let y = &mut *room;
+        for j in 0..b.cols() {
+            y.iter_mut().zip(sequence).for_each(|(value, &i)| *value = b[(i, j)].conjugate());
+            let divide = |value: T, pivot: T| value.times(pivot.re().recip());
+            if self.kind == Kind::Cholesky {
+                lower.forward(y, divide);
+                lower.backward(y, |value, sum, pivot| divide(value - sum, pivot));
+            } else {
+                lower.forward(y, |value, _| value);
+                lower.backward(y, |value, sum, pivot| divide(value, pivot) - sum);
+            }
+            y.iter().zip(sequence).for_each(|(value, &i)| b[(i, j)] = value.conjugate());
+        }
+    }
+
+    fn solve_together(&self, b: MatMut<'_, T>) {
         let (n, widest) = (b.rows(), b.cols().min(SIDES_AT_ONCE));
         let mut packed = Buffer::<T>::scratch(n * widest);
         let mut memory = MemBuffer::new(self.symbolic.solve_in_place_scratch::<T>(widest, Par::Seq));
@@ -155,6 +170,17 @@ impl<T: Field> SparseFactors<T> for Factors<T> {
                 );
             }
             b.update(|i, j, _| packed[i + j * n]);
+        }
+    }
+}
+
+impl<T: Field> SparseFactors<T> for Factors<T> {
+    fn solve(&self, b: MatMut<'_, T>) {
+        match self.symbolic.raw() {
+            SymbolicCholeskyRaw::Supernodal(symbolic) if b.cols() <= FEW_SIDES => {
+                self.solve_singly(Lower { symbolic, values: &self.values }, b);
+            }
+            _ => self.solve_together(b),
         }
     }
 

@@ -19,6 +19,7 @@ mod matching;
 mod ordering;
 mod pattern;
 mod qr;
+mod supernodes;
 mod tree;
 
 pub use analysis::{Analysis, Kind};

@@ -5,9 +5,9 @@ use crate::determinant::{self, is_odd};
 use crate::double::Field;
 use crate::ordering::{Order, refused, workspace};
 use crate::pattern::Lists;
+use crate::supernodes::Lower;
 use crate::tree::{Tree, update_flops};
 use crate::{Failure, LeastSquares, Pattern, SparseFactors};
-use backsolve_core::vector::{add_scaled, dot};
 use backsolve_core::{Buffer, MatMut, MatRef, c64};
 use faer::Par;
 use faer::dyn_stack::MemStack;
@@ -120,18 +120,8 @@ pub(crate) fn factor<T: Field>(
         Factors { plan: Arc::clone(plan), symbolic, r_adjoint, fronts, front_rows, reflectors, pivot_rows };
     factors.list_reflectors(&taus);
     let sound = factors.r_adjoint.iter().all(|value| value.finite())
-        && factors.rows_of_r().all(|row| row.pivot.inverse().finite());
+        && factors.lower().diagonal().iter().all(|pivot| pivot.inverse().finite());
     if sound { Ok(factors) } else { Err(Failure::ZeroPivot) }
-}
-
-/// The conjugate of a row of R.
-struct Row<'a, T> {
-    step: usize,
-    pivot: T,
-    /// The entries in the steps that follow at once.
-    near: &'a [T],
-    far: &'a [T],
-    far_steps: &'a [usize],
 }
 
 impl<T: Field> Factors<T> {
@@ -165,37 +155,20 @@ impl<T: Field> Factors<T> {
         tail().for_each(|(&i, &v)| x[i] -= v * along);
     }
 
-    fn rows_of_r(&self) -> impl DoubleEndedIterator<Item = Row<'_, T>> {
-        let r = self.symbolic.R_adjoint();
-        (0..r.n_supernodes()).flat_map(move |s| {
-            let (start, end, far_steps) =
-                (r.supernode_begin()[s], r.supernode_end()[s], r.supernode(s).pattern());
-            let block = &self.r_adjoint[r.col_ptr_for_val()[s]..r.col_ptr_for_val()[s + 1]];
-            block.chunks_exact(end - start + far_steps.len()).enumerate().map(move |(k, column)| {
-                let (near, far) = column.split_at(end - start);
-                Row { step: start + k, pivot: near[k], near: &near[k + 1..], far, far_steps }
-            })
-        })
+    fn lower(&self) -> Lower<'_, T> {
+        Lower { symbolic: self.symbolic.R_adjoint(), values: &self.r_adjoint }
     }
 
     /// x ← R⁻¹y, using y up.
     fn back_substitute(&self, y: &mut [T], x: &mut MatMut<'_, T>, column: usize) {
-        for Row { step, pivot, near, far, far_steps } in self.rows_of_r().rev() {
-            let far: T = far.iter().zip(far_steps).map(|(r, &k)| r.conjugate() * y[k]).sum();
-            y[step] = (y[step] - far - dot(near, &y[step + 1..][..near.len()])).over(pivot.conjugate());
-            x[(self.plan.tree.order.sequence[step], column)] = y[step];
-        }
+        self.lower().backward(y, |value, sum, pivot| (value - sum).over(pivot.conjugate()));
+        self.plan.tree.order.sequence.iter().zip(y).for_each(|(&j, value)| x[(j, column)] = *value);
     }
 
     /// R⁻ᴴb
     fn forward_substitute(&self, b: MatRef<'_, T>, column: usize) -> Vec<T> {
         let mut y: Vec<T> = self.plan.tree.order.sequence.iter().map(|&j| b.at(j, column)).collect();
-        for Row { step, pivot, near, far, far_steps } in self.rows_of_r() {
-            let value = y[step].over(pivot);
-            y[step] = value;
-            add_scaled(&mut y[step + 1..][..near.len()], -value, near);
-            far.iter().zip(far_steps).for_each(|(&r, &k)| y[k] -= r * value);
-        }
+        self.lower().forward(&mut y, T::over);
         y
     }
 
@@ -228,7 +201,7 @@ impl<T: Field> SparseFactors<T> for Factors<T> {
         let odd = is_odd(self.pivot_rows.iter().copied())
             ^ is_odd(self.plan.tree.order.sequence.iter().copied())
             ^ (self.reflectors.len() % 2 == 1);
-        determinant::product(self.rows_of_r().map(|row| row.pivot.conjugate()), odd)
+        determinant::product(self.lower().diagonal().into_iter().map(T::conjugate), odd)
     }
 }
 

@@ -1,8 +1,8 @@
 //! The walk over the runs, which builds each front and stores what comes of it.
 
-use super::Plan;
 use super::front::Front;
 use super::pile::Pile;
+use super::plan::{Plan, effort};
 use super::triangles::Triangles;
 use crate::double::Field;
 use crate::interrupt::Wanted;
@@ -12,7 +12,7 @@ use backsolve_core::{Buffer, OutOfMemory, Team};
 
 /// A pivot must be at least this share of the largest entry in its column.
 const THRESHOLD: f64 = 0.01;
-/// The share once a front has swollen with pivots put off. Refinement repairs growth, but nothing repairs fill.
+/// The share once too many pivots have been put off. Refinement repairs growth, but nothing repairs fill.
 const RELAXED_THRESHOLD: f64 = 1e-7;
 
 /// The entries of A, sorted by the step that takes them.
@@ -37,19 +37,24 @@ struct Remainders<T> {
     values: Pile<T>,
 }
 
-pub(crate) fn factor<T: Field>(
+/// Returns `None` if `give_up` says so, on hearing of the effort spent so far.
+pub(super) fn assemble<T: Field>(
     plan: &Plan,
     pattern: Pattern<'_>,
     values: &[T],
     team: Team,
     wanted: Wanted<'_>,
-) -> Result<Triangles<T>, Failure> {
+    give_up: &mut dyn FnMut(f64) -> bool,
+) -> Result<Option<Triangles<T>>, Failure> {
     let entries = Entries::sorted(plan, pattern, values)?;
     let mut triangles = Triangles::with_room(pattern.rows, plan.sizes)?;
     let mut room = Pile::with_capacity(plan.sizes.front)?;
     let values = Pile::with_capacity(plan.sizes.remainders)?;
     let mut remainders = Remainders { shapes: Vec::new(), lines: Default::default(), values };
     let mut lines = plan.steps.each_ref().map(|steps| Lines::new(steps));
+    // Pivots that are put off may all meet in one front, which should not outgrow the factors.
+    let most_put_off = (plan.sizes.lower + plan.sizes.upper).isqrt() + 32;
+    let (mut found, mut spent) = (0, 0.0);
 
     for run in &plan.runs {
         let own = entries.offsets[run.start]..entries.offsets[run.end];
@@ -67,7 +72,7 @@ pub(crate) fn factor<T: Field>(
         }
         (0..run.children).for_each(|_| remainders.add_latest(&lines, dense));
 
-        let swollen = width > 2 * run.width + 32;
+        let swollen = width > 2 * run.width + 32 || run.start - found > most_put_off;
         let threshold = match width {
             // With no other column to update, nothing can grow.
             1 => 0.0,
@@ -77,12 +82,17 @@ pub(crate) fn factor<T: Field>(
         let [rows, cols] = lines.each_mut().map(|lines| &mut lines.members[..]);
         let mut front = Front { values: dense, rows, cols, ready_rows: ready[0], threshold, team, wanted };
         let pivots = front.eliminate(ready[1])?;
+        found += pivots;
         triangles.append(&front, pivots)?;
         if !run.is_root {
             remainders.push(&front, pivots)?;
+            spent += effort(height, width, pivots);
+            if give_up(spent) {
+                return Ok(None);
+            }
         }
     }
-    triangles.checked(pattern.rows)
+    triangles.checked(pattern.rows).map(Some)
 }
 
 impl<T: Field> Entries<T> {

@@ -54,9 +54,9 @@ impl<T: Field> Front<'_, T> {
         self.halve(further, middle..fresh.end)
     }
 
-    fn panel(&mut self, mut done: usize, end: usize) -> Result<usize, Failure> {
-        let height = self.rows.len();
-        for j in done..end {
+    fn panel(&mut self, start: usize, end: usize) -> Result<usize, Failure> {
+        let (height, mut done) = (self.rows.len(), start);
+        for j in start..end {
             let Some(i) = self.pivot_row(done, j)? else { continue };
             self.exchange(done, i, j);
             let (left, right) = self.values[..end * height].split_at_mut((done + 1) * height);

@@ -26,6 +26,7 @@ pub(crate) struct Plan {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sizes {
     pub flops: f64,
+    pub effort: f64,
     pub lower: usize,
     pub upper: usize,
     pub indices: usize,
@@ -41,8 +42,9 @@ struct Schedule {
 }
 
 impl Plan {
-    /// `matched_rows` has a distinct row with an entry for each column.
-    pub fn new(rows: &Lists, columns: &Lists, matched_rows: &[usize]) -> Result<Self, Failure> {
+    /// Given `matched_rows`, a distinct row with an entry for each column, the plan may stake on a diagonal.
+    /// Without them it goes by columns, and its cost is a sure bound.
+    pub fn new(rows: &Lists, columns: &Lists, matched_rows: Option<&[usize]>) -> Result<Self, Failure> {
         let (mut steps, peeled) = singletons::peel(rows, columns);
         let remains = |side: usize, line: usize| steps[side][line] == NONE;
         let core_cols: Vec<_> = (0..rows.len()).filter(|&j| remains(1, j)).collect();
@@ -66,11 +68,12 @@ impl Plan {
         let (by_rows, by_columns) = core(&core_rows);
         let (graph, symmetry) = symmetrized(&by_rows, &by_columns);
         let mut schedule;
-        if symmetry >= NEARLY_SYMMETRIC {
+        if matched_rows.is_some() && symmetry >= NEARLY_SYMMETRIC {
             schedule = Schedule::along_diagonal(&by_rows, &graph)?;
         } else {
             schedule = Schedule::by_columns(&by_rows, &by_columns)?;
-            if schedule.sizes.flops > WORTH_ANOTHER_TRY * by_rows.entries() as f64 {
+            let costly = schedule.sizes.flops > WORTH_ANOTHER_TRY * by_rows.entries() as f64;
+            if let Some(matched_rows) = matched_rows.filter(|_| costly) {
                 let matched: Vec<_> = core_cols.iter().map(|&j| matched_rows[j]).collect();
                 let (by_rows, by_columns) = core(&matched);
                 let other = Schedule::along_diagonal(&by_rows, &symmetrized(&by_rows, &by_columns).0)?;
@@ -140,6 +143,11 @@ impl Schedule {
     }
 }
 
+/// The time that a front takes, in operations. Assembling an entry costs some tens of them.
+pub(super) fn effort(height: usize, width: usize, pivots: usize) -> f64 {
+    update_flops(height, width, pivots) + 32.0 * height as f64 * width as f64
+}
+
 impl Sizes {
     fn of(runs: &[Run], heights: impl Iterator<Item = usize>) -> Self {
         let mut sizes = Sizes::default();
@@ -148,6 +156,7 @@ impl Sizes {
             let (pivots, width) = (run.pivots(), run.width);
             let beyond_diagonal = |len: usize| pivots * len - pivots * (pivots + 1) / 2;
             sizes.flops += update_flops(height, width, pivots);
+            sizes.effort += effort(height, width, pivots);
             sizes.lower += beyond_diagonal(height);
             sizes.upper += beyond_diagonal(width);
             sizes.indices += height.max(width);

@@ -9,6 +9,9 @@ use crate::{Failure, SparseFactors};
 use backsolve_core::{Buffer, MatMut, OutOfMemory, c64};
 use std::ops::Range;
 
+/// An entry of U beyond this has cost half the digits.
+const EXACT_GROWTH: f64 = 1e8;
+
 /// The columns of L or the rows of U, without the diagonal, in A's own numbering.
 struct Triangle<T> {
     /// For each step, a part of `indices`: the pivot's line, then those of the values. A front's steps share one list.
@@ -55,9 +58,9 @@ impl<T: Field> Triangle<T> {
     fn forward(&self, b: &mut [T], y: &mut [T], divide: impl Fn(usize, T) -> T) {
         let (indices, mut rest) = (self.indices.as_slice(), self.values.as_slice());
         for (step, span) in self.spans.iter().enumerate() {
-            let (lines, values);
+            let values;
             (values, rest) = rest.split_at(span.len() - 1);
-            lines = &indices[span.start + 1..span.end];
+            let lines = &indices[span.start + 1..span.end];
             let known = divide(step, b[indices[span.start] as usize]);
             y[step] = known;
             if known != T::ZERO {
@@ -141,6 +144,11 @@ impl<T: Field> SparseFactors<T> for Triangles<T> {
             self.upper.forward(x, y, |step, value| value * self.inverse_pivots[step]);
             self.lower.backward(y, x, |_, value| value);
         });
+    }
+
+    fn is_exact(&self) -> bool {
+        self.upper.values.as_slice().iter().all(|value| value.larger_part() <= EXACT_GROWTH)
+            && self.inverse_pivots.iter().all(|inverse| inverse.larger_part() * EXACT_GROWTH >= 1.0)
     }
 
     fn determinant(&self) -> (c64, f64) {

@@ -94,6 +94,22 @@ fn an_arrow_with_a_weak_diagonal_stays_sparse() {
     recover_ones(&a, &*a.factor(Kind::Lu, 1).unwrap(), 1e-4);
 }
 
+/// The pattern is a grid's, but the large entry of each column lies in the row of a neighbour.
+#[test]
+fn a_misleading_diagonal_is_survived() {
+    let side = 40;
+    let row = |i: usize| {
+        let next = i - i % side + (i + 1) % side;
+        let mut columns =
+            vec![i.saturating_sub(side), i, next, (i + side).min(side * side - 1), i.max(1) - 1];
+        columns.sort_unstable();
+        columns.dedup();
+        columns.into_iter().map(move |j| (j, if j == next { 1.0 } else { 1e-12 }))
+    };
+    let a = Sparse::from_rows(side * side, (0..side * side).map(row));
+    recover_ones(&a, &*a.factor(Kind::Lu, 1).unwrap(), 1e-13);
+}
+
 #[test]
 fn a_dense_factor_is_predicted_without_being_made() {
     let n = 100_000;

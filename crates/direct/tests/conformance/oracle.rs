@@ -32,7 +32,7 @@ impl<T: Double> Sparse<T> {
     /// Diffusion on a cube of `side`³ points, with convection `wind`.
     pub fn grid(side: usize, wind: f64) -> Self {
         let row = |i: usize| {
-            let before = [side * side, side, 1].into_iter().filter(move |&step| i / step % side > 0);
+            let before = [side * side, side, 1].into_iter().filter(move |&step| i / step % side >= 1);
             let after = [1, side, side * side].into_iter().filter(move |&step| i / step % side + 1 < side);
             let (before, after) = (
                 before.map(move |step| (i - step, -1.0 - wind)),
