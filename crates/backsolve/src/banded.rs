@@ -53,6 +53,9 @@ impl Solver<'_> {
             let is_readable = diagonals.has_contiguous_rows() && !diagonals.is_conjugated();
             let copy = (!is_readable).then(|| copy_of(engine, diagonals, Layout::RowMajor)).transpose()?;
             let a = BandRef::new(copy.as_ref().map_or(diagonals, Mat::view), upper - first);
+            if self.iteration::<T>().is_wanted() {
+                return self.iteration().solve_stored(engine, Matrix::Band(a), (b, x.view_mut()));
+            }
             let outcome =
                 Route { solver: *self, engine, keeps_factors: false }.solve_band(a, (b, x.view_mut()));
             Ok(outcome.map_err(|error| blame_input(error, Matrix::Band(a), b))?.report)

@@ -151,7 +151,10 @@ fn budget<T: Element>(system: Scaled<'_, T>, grade: Grade, cols: usize) -> Budge
         _ => Budget {
             steps: FULL_PRECISION_STEPS,
             patience: 0,
-            first_error: UNSTABLE * backward_error_limit::<T>(n),
+            // Sparse pivots trade some growth for less fill, and count on refinement.
+            first_error: UNSTABLE
+                * backward_error_limit::<T>(n)
+                * if matches!(system.stored, Matrix::Sparse { .. }) { UNSTABLE } else { 1.0 },
             untouched: if is_thrifty(system) { 0.5 * backward_error_limit::<T>(n) } else { 0.0 },
             gain: 1.0,
         },

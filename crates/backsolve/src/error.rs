@@ -1,6 +1,7 @@
 //! Why there is no answer.
 
-use crate::{Device, Method, OutOfMemory, ShapeError};
+use crate::{Device, Method, OutOfMemory, PatternError, ShapeError, Unfinished};
+use backsolve_iterate::Abort;
 
 /// The outcome of a solve, in the classes that every interface shares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,10 +74,23 @@ pub enum Error {
     /// A slice does not hold the matrix that it was said to hold.
     #[error(transparent)]
     Shape(#[from] ShapeError),
+    /// A sparse matrix's arrays are broken.
+    #[error(transparent)]
+    Pattern(#[from] PatternError),
+    /// A vector does not fit a product.
+    #[error("{operand} has {rows} rows, but the product needs {expected}")]
+    WrongLength {
+        /// `"x"` or `"y"`.
+        operand: &'static str,
+        /// Its rows.
+        rows: usize,
+        /// The rows or columns of the matrix.
+        expected: usize,
+    },
     /// An entry is NaN or infinite.
     #[error("{operand}[{row}, {col}] is {value} (counting from 0); every entry must be finite")]
     NotFinite {
-        /// `"A"` or `"B"`.
+        /// `"A"`, `"B"`, or `"X0"` for a first guess.
         operand: &'static str,
         /// The entry's row.
         row: usize,
@@ -112,6 +126,9 @@ pub enum Error {
         /// The most that is accepted.
         limit: f64,
     },
+    /// An iteration failed. It holds the reason and the best iterate.
+    #[error("{0}")]
+    Unfinished(Box<Unfinished>),
     /// The solution overflows, or underflows so far that it no longer solves the system.
     #[error("the solution is too large or too small for {scalar}; rescale B")]
     OutOfRange {
@@ -121,12 +138,28 @@ pub enum Error {
     /// There is too little memory.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
+    /// The factors of a sparse matrix would pass the memory limit, so they were not started.
+    #[error("method {method} would need {:.3} GB for its factors, over the memory limit of {:.3} GB; an iterative method needs far less", *.bytes as f64 / 1e9, *.limit as f64 / 1e9)]
+    FactorsTooLarge {
+        /// The method.
+        method: Method,
+        /// The predicted memory.
+        bytes: usize,
+        /// See [`crate::Solver::memory_limit`].
+        limit: usize,
+    },
     /// The device cannot be used.
     #[error("device {0} is not available: this build runs on the CPU alone")]
     Unavailable(Device),
     /// The progress callback asked to stop.
     #[error("interrupted")]
     Interrupted,
+}
+
+impl From<Abort> for Error {
+    fn from(abort: Abort) -> Self {
+        if let Abort::OutOfMemory(error) = abort { error.into() } else { Error::Interrupted }
+    }
 }
 
 fn singular_message(rcond: f64) -> String {
@@ -145,8 +178,13 @@ impl Error {
     pub fn status(&self) -> Status {
         match self {
             Error::Singular { .. } => Status::Singular,
-            Error::NotConverged { .. } | Error::OutOfRange { .. } => Status::NotConverged,
-            Error::OutOfMemory(_) | Error::Unavailable(_) | Error::Interrupted => Status::Unavailable,
+            Error::NotConverged { .. } | Error::Unfinished(_) | Error::OutOfRange { .. } => {
+                Status::NotConverged
+            }
+            Error::OutOfMemory(_)
+            | Error::FactorsTooLarge { .. }
+            | Error::Unavailable(_)
+            | Error::Interrupted => Status::Unavailable,
             _ => Status::InvalidInput,
         }
     }

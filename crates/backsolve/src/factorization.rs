@@ -3,13 +3,16 @@
 use crate::certify::Quality;
 use crate::input::{copy_if_scattered, require_finite, require_rows, require_square};
 use crate::ladder::{Failure, Summit};
-use crate::route::{Part, Route};
+use crate::matrix::OwnedMatrix;
+use crate::route::{Outcome, Part, Route};
+use crate::sparse::compressed;
 use crate::system::Scaled;
 use crate::{
     AsMatrix, Attempt, Element, Error, Mat, MatRef, Method, Precision, Report, Scalar, Solution, Solver, many,
 };
 use backsolve_core::MatMut;
 use backsolve_dense::{Engine, LogDeterminant};
+use backsolve_sparse::Csr;
 
 /// Which system to solve with the factors of A.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,26 +47,43 @@ impl Solver<'_> {
     /// serve any number of right-hand sides, and the determinant.
     pub fn factor<T: Element>(&self, a: impl AsMatrix<T>) -> Result<Factorization<T>, Error> {
         let a = a.as_matrix();
-        require_square(a)?;
-        let (options, no_columns) = (self.precision(Precision::Full), a.block(.., ..0));
+        require_square(a.shape())?;
+        self.keep_factors(a.rows(), |route, sides| {
+            let gathered = copy_if_scattered(route.engine, a)?;
+            route.solve_full(gathered.as_ref().map_or(a, Mat::view), sides)
+        })
+    }
+
+    /// Factors the matrix of `factorization` again, as one of another scalar type and in the same storage.
+    pub fn factor_again<T: Element, U: Element>(
+        &self,
+        factorization: &Factorization<T>,
+    ) -> Result<Factorization<U>, Error> {
+        if factorization.is_dense() {
+            let a = factorization.matrix()?;
+            return self.factor(Mat::from_fn(a.rows(), a.cols(), |i, j| a[(i, j)].cast())?);
+        }
+        self.factor_sparse(self.with_engine(|engine| factorization.compressed(engine))?)
+    }
+
+    /// Keeps what `work` makes of a matrix of the given `order`, and no right-hand side.
+    pub(crate) fn keep_factors<T: Element>(
+        &self,
+        order: usize,
+        work: impl FnOnce(Route<'_>, (MatRef<'_, T>, MatMut<'_, T>)) -> Result<Outcome<T>, Error>,
+    ) -> Result<Factorization<T>, Error> {
+        let (options, no_columns) = (self.precision(Precision::Full), MatRef::col_major(&[], order, 0)?);
         let mut parts = Vec::new();
-        let solution = options.run(a.rows(), no_columns, |engine, x| {
-            if a.is_empty() {
+        let solution = options.run(order, no_columns, |engine, x| {
+            if order == 0 {
                 return Ok(Report::of_nothing::<T>(engine));
             }
-            let (route, gathered) =
-                (Route { solver: options, engine, keeps_factors: true }, copy_if_scattered(engine, a)?);
             let outcome =
-                route.solve_full(gathered.as_ref().map_or(a, Mat::view), (no_columns, x.view_mut()))?;
+                work(Route { solver: options, engine, keeps_factors: true }, (no_columns, x.view_mut()))?;
             parts = outcome.parts;
             Ok(outcome.report)
         })?;
-        Ok(Factorization {
-            order: a.rows(),
-            parts,
-            report: solution.report,
-            options: options.without_progress(),
-        })
+        Ok(Factorization { order, parts, report: solution.report, options: options.for_kept_factors() })
     }
 
     /// Solves with kept factors, using this solver's threads and progress callback.
@@ -84,8 +104,20 @@ impl Solver<'_> {
             let adjoint = transpose != Transpose::No;
             let mut report = factorization.report.clone();
             let afresh = |method, x| {
+                let solver = self
+                    .without_preconditioner()
+                    .method(method)
+                    .precision(Precision::Full)
+                    .allow_ill_conditioned(true);
+                if !factorization.is_dense() {
+                    let a = factorization.compressed(engine)?;
+                    let (a, route) = (
+                        if adjoint { a.transposed(true)? } else { a },
+                        Route { solver, engine, keeps_factors: false },
+                    );
+                    return Ok(route.solve_sparse(&solver.iteration(), &a, (b, x))?.report);
+                }
                 let a = factorization.matrix()?;
-                let solver = self.method(method).precision(Precision::Full).allow_ill_conditioned(true);
                 solver.solve_into(engine, if adjoint { a.view().adjoint() } else { a.view() }, (b, x))
             };
             match factorization.solve_parts(engine, adjoint, (b, x.view_mut())) {
@@ -134,13 +166,25 @@ impl<T: Element> Factorization<T> {
         self.order
     }
 
-    /// A copy of A.
+    /// A copy of A, with all its zeros.
     pub fn matrix(&self) -> Result<Mat<T>, Error> {
         let mut a = Mat::zeros(self.order, self.order)?;
         for Part { first, matrix, .. } in &self.parts {
             matrix.view().for_each(|i, j, entry| a[(first + i, first + j)] = entry);
         }
         Ok(a)
+    }
+
+    /// Whether all entries of A take no more room than a few times those that are kept.
+    fn is_dense(&self) -> bool {
+        self.order <= 64 || matches!(self.parts[..], [Part { matrix: OwnedMatrix::Full(_), .. }])
+    }
+
+    fn compressed<U: Element>(&self, engine: Engine<'_>) -> Result<Csr<'static, U>, Error> {
+        compressed(
+            engine,
+            &self.parts.iter().map(|part| (part.first, part.matrix.view())).collect::<Vec<_>>(),
+        )
     }
 
     fn solve_parts(

@@ -11,6 +11,7 @@ use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, DiagonalMatr
 use backsolve_dense::{
     Cholesky, Engine, Factors, Halt, Ldlt, Lu, Pivoting, Qr, Scales, Sizes, Triangle, survey_hermitian,
 };
+use backsolve_sparse::{Csr, SparseTriangle};
 
 /// U's entries over this many times ‖Â‖ can cancel to a zero pivot in a sound matrix.
 const SUSPICIOUS_GROWTH: f64 = 1024.0;
@@ -22,7 +23,7 @@ type Factored<T> = (Box<dyn Factors<T>>, Option<Vec<i32>>);
 pub(crate) struct Subject<'a, T: Scalar> {
     pub engine: Engine<'a>,
     pub a: Matrix<'a, T>,
-    pub plan: &'a Plan,
+    pub plan: &'a Plan<'a>,
     /// Whether the method is ours to choose, and so ours to vary or give up.
     pub is_auto: bool,
     pub balance: Option<Balance<T>>,
@@ -39,6 +40,8 @@ impl<T: Element> Subject<'_, T> {
             (Matrix::Full(a), false) => converted(self.factor_full(a, rung.method)?),
             (Matrix::Band(a), true) => self.factor_band(a, rung.method)?,
             (Matrix::Band(a), false) => converted(self.factor_band_copy(a, rung.method)?),
+            (Matrix::Sparse { rows, .. }, true) => self.factor_sparse(rows, rung.method)?,
+            (Matrix::Sparse { rows, .. }, false) => converted(self.factor_sparse(rows, rung.method)?),
         };
         Ok(match (d, &self.balance) {
             (Some(d), Some(Balance { rows, cols, .. })) => {
@@ -104,6 +107,28 @@ impl<T: Element> Subject<'_, T> {
         Ok((band_factors(engine, band, None, method, is_auto)?, d))
     }
 
+    fn factor_sparse<U: Element>(&mut self, a: &Csr<'_, T>, method: Method) -> Result<Factored<U>, Failure> {
+        let (engine, plan, is_auto) = (self.engine, self.plan, self.is_auto);
+        let balance = self.inspect()?;
+        let is_hermitian = matches!(method, Method::Cholesky | Method::Ldlt);
+        let d = is_hermitian.then(|| hermitian_exponents(Matrix::sparse(a), balance, method));
+        let (rows, cols) = d.as_ref().map_or((&balance.rows.exponents, &balance.cols.exponents), |d| (d, d));
+        let scaled = a.shifted::<U>(engine.team, rows, cols)?;
+        let factors = match *plan {
+            Plan::Sparse(fill) => fill.factor(engine, method, &scaled).map_err(|failure| match failure {
+                // LDLᴴ shares the ordering, and tells an indefinite matrix from a singular one.
+                Failure::Setback(Setback::NotPositive) if is_auto => Setback::Indefinite.into(),
+                _ => failure,
+            })?,
+            _ => {
+                require_pivots((0..a.rows()).map(|i| scaled.at(i, i)))?;
+                let is_lower = matches!(plan, Plan::Triangle { is_lower: true });
+                Box::new(SparseTriangle { entries: scaled.into_owned()?, is_lower })
+            }
+        };
+        Ok((factors, d))
+    }
+
     pub fn inspect(&mut self) -> Result<&Balance<T>, Error> {
         self.load::<T>(None)
     }
@@ -123,7 +148,8 @@ impl<T: Element> Subject<'_, T> {
                     Scales { rows: &ones, cols: &ones },
                     copy.as_mut().map(MatMut::view_mut),
                 );
-                self.is_dominant = self.is_auto && *self.plan == Plan::Full && self.a.is_dominant(&sizes);
+                self.is_dominant =
+                    self.is_auto && matches!(self.plan, Plan::Full) && self.a.is_dominant(&sizes);
                 Balance::new(self.engine, self.a, sizes, copy)?
             }
         };
@@ -151,16 +177,21 @@ impl<T: Element> Subject<'_, T> {
             return Ok(None);
         }
 
-        let d = match method {
-            Method::Cholesky => unit_diagonal_exponents(self.a),
-            _ => balance.rows.exponents.iter().map(|exponent| exponent.div_euclid(2)).collect(),
-        };
+        let d = hermitian_exponents(self.a, balance, method);
         // Cholesky is blind to such scaling, so there D only keeps the entries in range.
         if method == Method::Cholesky && d.iter().all(|exponent| 2 * exponent.abs() <= NEAR_ONE) {
             return Ok(Some(vec![0; n]));
         }
         load(&d.iter().map(|&exponent| T::Real::power_of_two(exponent)).collect::<Vec<_>>())?;
         Ok(Some(d))
+    }
+}
+
+/// The exponents of D, for a `method` that needs the same scaling on both sides.
+fn hermitian_exponents<T: Element>(a: Matrix<'_, T>, balance: &Balance<T>, method: Method) -> Vec<i32> {
+    match method {
+        Method::Cholesky => unit_diagonal_exponents(a),
+        _ => balance.rows.exponents.iter().map(|exponent| exponent.div_euclid(2)).collect(),
     }
 }
 

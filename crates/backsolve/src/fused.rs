@@ -2,7 +2,7 @@
 //! ladder's steps. They can accept an answer, but leave every refusal, and anything in doubt, to the ladder.
 
 use crate::ladder::Rung;
-use crate::matrix::Matrix;
+use crate::plan::Plan;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, StackRef, Structure};
 use backsolve_core::{Buffer, MatMut, Real};
 use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
@@ -57,7 +57,7 @@ pub(crate) fn solve_band<T: Element>(
         }
     }
     Ok(is_clearly_solved::<T>(a.order(), findings).then(|| Report {
-        method: Rung::own::<T>(Method::Lu).label(Matrix::Band(a), method),
+        method: Rung::own::<T>(Method::Lu).label(&Plan::Band { lower, upper }, method),
         backward_error: findings.backward_error,
         rcond: Some(findings.condition.recip().min(1.0)),
         equilibrated,

@@ -1,7 +1,7 @@
 //! The types that can stand for a matrix, and the checks on them that every call shares.
 
 use crate::matrix::Matrix;
-use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
+use crate::{Element, Error, Layout, Mat, MatRef, OutOfMemory, Scalar};
 use backsolve_core::Real;
 use backsolve_dense::Engine;
 
@@ -72,6 +72,16 @@ pub(crate) fn copy_of<T: Element>(
     Ok(copy)
 }
 
+/// A copy of `a` in its own layout, with no gaps.
+pub(crate) fn copy_of_exactly<T: Element>(
+    engine: Engine<'_>,
+    a: MatRef<'_, T>,
+) -> Result<Mat<T>, OutOfMemory> {
+    let mut copy = Mat::new(a.rows(), a.cols(), Layout::of(a))?;
+    engine.copy(copy.view_mut(), a);
+    Ok(copy)
+}
+
 /// A copy of `a` if vector loads cannot read it where it lies. It is read many times, so one copy is cheaper.
 pub(crate) fn copy_if_scattered<T: Element>(
     engine: Engine<'_>,
@@ -81,8 +91,7 @@ pub(crate) fn copy_if_scattered<T: Element>(
     (!readable).then(|| copy_of(engine, a, Layout::of(a))).transpose()
 }
 
-pub(crate) fn require_square<T: Scalar>(a: MatRef<'_, T>) -> Result<(), Error> {
-    let (rows, cols) = a.shape();
+pub(crate) fn require_square((rows, cols): (usize, usize)) -> Result<(), Error> {
     if rows == cols { Ok(()) } else { Err(Error::NotSquare { rows, cols }) }
 }
 

@@ -40,6 +40,8 @@ pub enum Structure {
     Hermitian,
     /// Diagonally dominant by rows or by columns, so that LU needs no pivot search.
     DiagonallyDominant,
+    /// Few entries, which sparse factors or products alone visit.
+    Sparse,
 }
 
 impl Structure {
@@ -56,6 +58,7 @@ impl Structure {
             Structure::Symmetric => "symmetric",
             Structure::Hermitian => "Hermitian",
             Structure::DiagonallyDominant => "diagonally dominant",
+            Structure::Sparse => "sparse",
         }
     }
 
@@ -68,9 +71,10 @@ impl Structure {
     }
 
     /// What `method` makes use of under `plan`.
-    pub(crate) fn used<T: Scalar>(plan: &Plan, method: Method, is_dominant: bool) -> Self {
+    pub(crate) fn used<T: Scalar>(plan: &Plan<'_>, method: Method, is_dominant: bool) -> Self {
         match (plan, method) {
             (&Plan::Band { lower, upper }, _) => Self::of_band(lower, upper),
+            (Plan::Sparse(_), _) => Structure::Sparse,
             (Plan::Triangle { is_lower: true }, _) => Structure::LowerTriangular,
             (Plan::Triangle { is_lower: false }, _) => Structure::UpperTriangular,
             (_, Method::Cholesky | Method::Ldlt) if T::COMPLEX => Structure::Hermitian,
@@ -174,12 +178,16 @@ impl Solver<'_> {
             Plan::Band { lower, upper } => {
                 band.insert(OwnedMatrix::band(engine, a.rows(), (lower, upper), |i, j| a.at(i, j))?).view()
             }
-            Plan::Full | Plan::Triangle { .. } => Matrix::Full(a),
+            _ => Matrix::Full(a),
         };
+        if self.method.is_iterative() {
+            found.method = self.method;
+            return Ok(());
+        }
         let rung = Rung::first(self, (matrix, &plan), found.is_hermitian, 1)?;
         found.structure =
             Structure::used::<T>(&plan, rung.method, found.is_dominant && self.method == Method::Auto);
-        (found.method, found.precision) = (rung.label(matrix, self.method), rung.precision::<T>());
+        (found.method, found.precision) = (rung.label(&plan, self.method), rung.precision::<T>());
         Ok(())
     }
 }

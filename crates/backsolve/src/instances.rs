@@ -11,6 +11,9 @@ fn drivers<T: Element>(solver: Solver<'_>, a: MatRef<'_, T>, factors: &Factoriza
         solver.solve_with(factors, Transpose::No, a),
         solver.inspect(a),
     );
+    let sparse = crate::SparseRef::coo((0, 0), &[0; 0], &[0; 0], &[] as &[T]);
+    let _ = (solver.solve_sparse(sparse, a), solver.factor_sparse(sparse), solver.lstsq_sparse(sparse, a));
+    let _ = solver.operator(sparse).map(|operator| operator.multiply(Transpose::No, a));
     let _ = (solver.lstsq(a, a), solver.solve_banded((0, 0), a, a), solver.solve_stack(stack, stack));
 }
 

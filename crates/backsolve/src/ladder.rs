@@ -11,7 +11,7 @@ use crate::{
     Attempt, Element, Error, MatRef, Method, OutOfMemory, Precision, Report, Scalar, Setback, Solver,
     Structure,
 };
-use backsolve_core::MatMut;
+use backsolve_core::{MatMut, Real};
 use backsolve_dense::{Engine, Factors, Halt};
 use backsolve_iterate::backward_error_limit;
 
@@ -79,7 +79,7 @@ impl Rung {
     /// The cheapest rung that may work for `cols` right-hand sides.
     pub fn first<T: Element>(
         solver: &Solver<'_>,
-        (a, plan): (Matrix<'_, T>, &Plan),
+        (a, plan): (Matrix<'_, T>, &Plan<'_>),
         is_hermitian: bool,
         cols: usize,
     ) -> Result<Rung, Error> {
@@ -90,6 +90,9 @@ impl Rung {
                     method: Method::Svd,
                     reason: "it serves lstsq only".into(),
                 });
+            }
+            (method, _) if method.is_iterative() => {
+                return Err(Error::WrongMethod { method, reason: "it makes no factors".into() });
             }
             (Method::Cholesky | Method::BandCholesky, _) => Method::Cholesky,
             (Method::Lu | Method::BandLu | Method::Tridiagonal, _) => Method::Lu,
@@ -106,13 +109,13 @@ impl Rung {
         let low = is_full
             && solver.precision == Precision::Auto
             && factor_cost::<T>(method, a.order(), cols) >= PAYS;
-        Ok(Rung { method, double: is_double::<T>() && !low })
+        Ok(Rung { method, double: (is_double::<T>() && !low) || matches!(plan, Plan::Sparse(_)) })
     }
 
     /// The method's name in reports, when the caller `asked` for some method.
-    pub fn label<T: Element>(self, a: Matrix<'_, T>, asked: Method) -> Method {
-        let Matrix::Band(band) = a else { return self.method };
-        match (self.method, band.widths()) {
+    pub fn label(self, plan: &Plan<'_>, asked: Method) -> Method {
+        let &Plan::Band { lower, upper } = plan else { return self.method };
+        match (self.method, (lower, upper)) {
             (Method::Lu, (0 | 1, 0 | 1)) if asked != Method::BandLu => Method::Tridiagonal,
             (Method::Lu, _) => Method::BandLu,
             (Method::Cholesky, _) => Method::BandCholesky,
@@ -126,6 +129,8 @@ impl Rung {
         match (self.method, setback) {
             (_, Setback::Indefinite) => with(for_indefinite(a, cols)),
             (_, Setback::ScatteredPivots) => with(Method::Lu),
+            // Without pivots, small ones say nothing sure of the matrix.
+            (Method::Ldlt, _) if matches!(a, Matrix::Sparse { .. }) => with(Method::Lu),
             _ if !self.double => Ok(Rung { double: true, ..self }),
             (_, Setback::IllConditioned { rcond }) => Err(Error::Singular { rcond }),
             (Method::Cholesky | Method::Ldlt, _) => with(Method::Lu),
@@ -158,7 +163,13 @@ impl Rung {
 
 /// LDLᴴ halves the cost of factoring, but its answers need refining more often, which many columns make dear.
 fn for_indefinite<T: Element>(a: Matrix<'_, T>, cols: usize) -> Method {
-    if matches!(a, Matrix::Full(_)) && (cols <= FEW || a.order() <= 64) { Method::Ldlt } else { Method::Lu }
+    let suits = match a {
+        Matrix::Full(_) => cols <= FEW || a.order() <= 64,
+        Matrix::Band(_) => false,
+        // The sparse one takes its pivots from the diagonal as they come.
+        Matrix::Sparse { .. } => (0..a.order()).all(|i| a.at(i, i) != T::ZERO),
+    };
+    if suits { Method::Ldlt } else { Method::Lu }
 }
 
 /// Single precision saves half a factorization, and typically needs two more steps of refinement.
@@ -188,12 +199,12 @@ pub(crate) struct Summit<T: Scalar> {
 pub(crate) fn climb<T: Element>(
     solver: &Solver<'_>,
     engine: Engine<'_>,
-    (a, plan): (Matrix<'_, T>, &Plan),
+    (a, plan): (Matrix<'_, T>, &Plan<'_>),
     (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<(Report, Summit<T>), Error> {
     let (n, cols, is_auto) = (a.order(), b.cols(), solver.method == Method::Auto);
     let mut subject = Subject { engine, a, plan, is_auto, balance: None, is_dominant: false };
-    let is_hermitian = a.may_be_hermitian();
+    let is_hermitian = a.may_be_hermitian(engine);
     let first = Rung::first(solver, (a, plan), is_hermitian, cols)?;
     let (mut rung, mut abandoned) = (first, Vec::<Attempt>::new());
     let misfit = |reason| Error::WrongMethod { method: solver.method, reason };
@@ -208,7 +219,7 @@ pub(crate) fn climb<T: Element>(
                 solve(system, rung.grade::<T>(n, cols), solver.allow_ill_conditioned, (b, x.view_mut()))?;
             Ok((factors, found))
         });
-        let (method, precision) = (rung.label(a, solver.method), rung.precision::<T>());
+        let (method, precision) = (rung.label(plan, solver.method), rung.precision::<T>());
         let is_not_positive =
             |attempt: &Attempt| matches!(attempt.reason, Setback::Indefinite | Setback::NotPositive);
         match outcome {
@@ -234,7 +245,7 @@ pub(crate) fn climb<T: Element>(
             Err(Failure::NotHermitian) if is_auto => rung = Rung::first(solver, (a, plan), false, cols)?,
             Err(Failure::NotHermitian) => {
                 subject.inspect()?;
-                return Err(misfit(asymmetry(a)));
+                return Err(misfit(asymmetry(a, 0.0)));
             }
             Err(Failure::Setback(reason)) => {
                 abandoned.push(Attempt { method, precision, reason });
@@ -265,9 +276,12 @@ fn solve<T: Element>(
     Ok((many::solve(system, verdict.may_sample, (b, x))?, verdict))
 }
 
-/// Names an entry that keeps `a` from being Hermitian.
-fn asymmetry<T: Element>(a: Matrix<'_, T>) -> String {
-    let (i, j) = a.find(|i, j, entry| entry != a.at(j, i).conjugate()).unwrap_or_default();
+/// Names an entry that keeps `a` from being Hermitian: if there is one, by more than `share` of itself.
+pub(crate) fn asymmetry<T: Element>(a: Matrix<'_, T>, share: f64) -> String {
+    let beyond = |share: f64| {
+        a.find(|i, j, entry| (entry - a.at(j, i).conjugate()).abs1().as_f64() > share * entry.abs1().as_f64())
+    };
+    let (i, j) = beyond(share).or_else(|| beyond(0.0)).unwrap_or_default();
     let kind = if T::COMPLEX { "Hermitian" } else { "symmetric" };
     format!(
         "it is not {kind}, as A[{i}, {j}] is {} and A[{j}, {i}] is {} (counting from 0)",

@@ -12,6 +12,8 @@
 //! singular to working precision. [`Solver`] sets options, and [`factor`] keeps the factors.
 
 #![deny(unsafe_code)]
+// Tests are written so that NaN fails them.
+#![allow(clippy::neg_cmp_op_on_partial_ord)]
 
 mod adapters;
 mod balance;
@@ -36,19 +38,23 @@ mod report;
 mod route;
 mod sides;
 mod solver;
+mod sparse;
 mod stack;
 mod system;
 
 pub use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Random, Scalar, ShapeError, StackRef, c32, c64};
 pub use backsolve_dense::Element;
+pub use backsolve_iterate::Stop;
+pub use backsolve_sparse::{Index, PatternError, SparseRef};
 pub use error::{Error, Status};
 pub use factorization::{Factorization, Transpose};
 pub use input::AsMatrix;
 pub use inspection::{Inspection, Structure};
 pub use lstsq::lstsq;
-pub use options::{Device, Method, Precision};
+pub use options::{Device, Method, Precision, Preconditioner};
 pub use report::{Attempt, Report, Setback, Solution};
 pub use solver::Solver;
+pub use sparse::{Apply, AsSparse, Iteration, Operator, Step, Unfinished};
 pub use stack::StackError;
 
 #[cfg(doctest)]
@@ -58,6 +64,26 @@ struct Manual;
 /// Solves AX = B for a square A, with the default options of [`Solver`].
 pub fn solve<T: Element>(a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
     Solver::new().solve(a, b)
+}
+
+/// Solves AX = B for a sparse, square A. See [`Solver::solve_sparse`].
+pub fn solve_sparse<T: Element>(a: impl AsSparse<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
+    Solver::new().solve_sparse(a, b)
+}
+
+/// Factors a sparse, square A for later solves. See [`Solver::factor_sparse`].
+pub fn factor_sparse<T: Element>(a: impl AsSparse<T>) -> Result<Factorization<T>, Error> {
+    Solver::new().factor_sparse(a)
+}
+
+/// Least squares with a sparse A. See [`Solver::lstsq_sparse`].
+pub fn lstsq_sparse<T: Element>(a: impl AsSparse<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
+    Solver::new().lstsq_sparse(a, b)
+}
+
+/// Copies a sparse A for fast products. See [`Operator`].
+pub fn operator<T: Element>(a: impl AsSparse<T>) -> Result<Operator<T>, Error> {
+    Solver::new().operator(a)
 }
 
 /// Solves AX = B for a band in compact storage. See [`Solver::solve_banded`].

@@ -134,10 +134,10 @@ fn check_all<T: Element>(
             subtract_product(system.engine, r.view_mut(), a, x.entries);
             r
         }
-        Matrix::Band(a) => {
+        a => {
             let mut r = copy_of(system.engine, b.entries, Layout::ColMajor)?;
             let columns = copy_of(system.engine, x.entries, Layout::ColMajor)?;
-            a.subtract_product_exactly(
+            a.subtract_product(
                 system.engine,
                 r.view_mut(),
                 &system.stored_row_sums(),

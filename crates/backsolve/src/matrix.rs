@@ -1,9 +1,10 @@
-//! A square matrix in either storage, full or band.
+//! A square matrix in any storage: full, band or sparse.
 
 use crate::{Element, Layout, Mat, MatRef, OutOfMemory, Scalar};
 use backsolve_core::MatMut;
 use backsolve_dense::band::BandRef;
 use backsolve_dense::{Engine, Scales, Sizes, subtract_product, subtract_product_exactly, survey};
+use backsolve_sparse::{Csr, Symmetry};
 
 /// Up to this many columns, residuals are exact. Beyond it the packed product is several times faster.
 const EXACT_COLUMNS: usize = 24;
@@ -13,16 +14,19 @@ const EXACT_COLUMNS: usize = 24;
 pub(crate) enum Matrix<'a, T> {
     Full(MatRef<'a, T>),
     Band(BandRef<'a, T>),
+    Sparse { rows: &'a Csr<'a, T>, is_adjoint: bool },
 }
 
-pub(crate) enum OwnedMatrix<T> {
+pub(crate) enum OwnedMatrix<T: Scalar> {
     Full(Mat<T>),
     Band { diagonals: Mat<T>, upper: usize },
+    Sparse(Csr<'static, T>),
 }
 
 impl<T: Element> OwnedMatrix<T> {
     pub fn view(&self) -> Matrix<'_, T> {
         match self {
+            OwnedMatrix::Sparse(a) => Matrix::sparse(a),
             OwnedMatrix::Full(a) => Matrix::Full(a.view()),
             OwnedMatrix::Band { diagonals, upper } => Matrix::Band(BandRef::new(diagonals.view(), *upper)),
         }
@@ -47,11 +51,16 @@ impl<T: Element> OwnedMatrix<T> {
     }
 }
 
-impl<T: Element> Matrix<'_, T> {
+impl<'a, T: Element> Matrix<'a, T> {
+    pub fn sparse(rows: &'a Csr<'a, T>) -> Self {
+        Matrix::Sparse { rows, is_adjoint: false }
+    }
+
     pub fn order(self) -> usize {
         match self {
             Matrix::Full(a) => a.rows(),
             Matrix::Band(a) => a.order(),
+            Matrix::Sparse { rows, .. } => rows.rows(),
         }
     }
 
@@ -59,6 +68,7 @@ impl<T: Element> Matrix<'_, T> {
         match self {
             Matrix::Full(a) => Matrix::Full(a.adjoint()),
             Matrix::Band(a) => Matrix::Band(a.adjoint()),
+            Matrix::Sparse { rows, is_adjoint } => Matrix::Sparse { rows, is_adjoint: !is_adjoint },
         }
     }
 
@@ -67,14 +77,20 @@ impl<T: Element> Matrix<'_, T> {
         match self {
             Matrix::Full(a) => a.at(i, j),
             Matrix::Band(a) => a.at(i, j),
+            Matrix::Sparse { rows, is_adjoint: false } => rows.at(i, j),
+            Matrix::Sparse { rows, is_adjoint: true } => rows.at(j, i).conjugate(),
         }
     }
 
     /// Calls `f(i, j, entry)` on each stored entry.
-    pub fn for_each(self, f: impl FnMut(usize, usize, T)) {
+    pub fn for_each(self, mut f: impl FnMut(usize, usize, T)) {
         match self {
             Matrix::Full(a) => a.for_each(f),
             Matrix::Band(a) => a.for_each(f),
+            Matrix::Sparse { rows, is_adjoint: false } => rows.for_each(f),
+            Matrix::Sparse { rows, is_adjoint: true } => {
+                rows.for_each(|i, j, entry| f(j, i, entry.conjugate()))
+            }
         }
     }
 
@@ -93,6 +109,10 @@ impl<T: Element> Matrix<'_, T> {
                 Ok(OwnedMatrix::Full(copy))
             }
             Matrix::Band(a) => OwnedMatrix::band(engine, a.order(), a.widths(), entry),
+            Matrix::Sparse { rows: a, is_adjoint } => {
+                assert!(!is_adjoint, "only the caller's own matrix is scaled");
+                Ok(OwnedMatrix::Sparse(a.shifted(engine.team, rows, cols)?.into_owned()?))
+            }
         }
     }
 
@@ -106,6 +126,10 @@ impl<T: Element> Matrix<'_, T> {
         match self {
             Matrix::Full(a) => survey(engine, a, scales, copy),
             Matrix::Band(a) => a.survey(engine, scales),
+            Matrix::Sparse { rows, is_adjoint } => {
+                assert!(!is_adjoint, "only the caller's own matrix is measured");
+                rows.survey(scales)
+            }
         }
     }
 
@@ -113,7 +137,7 @@ impl<T: Element> Matrix<'_, T> {
     pub fn subtract_product(
         self,
         engine: Engine<'_>,
-        r: MatMut<'_, T>,
+        mut r: MatMut<'_, T>,
         row_bounds: &[T::Real],
         x: (MatRef<'_, T>, &[T::Real]),
     ) {
@@ -121,6 +145,10 @@ impl<T: Element> Matrix<'_, T> {
             Matrix::Full(a) if r.cols() > EXACT_COLUMNS => subtract_product(engine, r, a, x.0),
             Matrix::Full(a) => subtract_product_exactly(engine, r, (a, row_bounds), x),
             Matrix::Band(a) => a.subtract_product_exactly(engine, r, row_bounds, x),
+            Matrix::Sparse { rows, is_adjoint } => (0..r.cols()).for_each(|col| match is_adjoint {
+                false => drop(rows.subtract_exactly(engine, r.col_mut(col), x.0.col(col), 0.0)),
+                true => rows.subtract_adjoint_exactly(engine, r.col_mut(col), x.0.col(col)),
+            }),
         }
     }
 
@@ -140,13 +168,14 @@ impl<T: Element> Matrix<'_, T> {
     }
 
     /// A guess from a few entries of a full matrix, which rules out nearly all others at no cost.
-    pub fn may_be_hermitian(self) -> bool {
+    pub fn may_be_hermitian(self, engine: Engine<'_>) -> bool {
         match self {
             Matrix::Full(a) => {
                 let last = a.rows() - 1;
                 (0..=last).step_by(last / 16 + 1).all(|j| a.at(last, j) == a.at(j, last).conjugate())
             }
             Matrix::Band(a) => a.is_hermitian(),
+            Matrix::Sparse { rows, .. } => rows.symmetry(engine.team) == Symmetry::Exact,
         }
     }
 

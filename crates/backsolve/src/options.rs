@@ -43,7 +43,7 @@ macro_rules! named_choice {
 }
 
 named_choice! {
-    /// How to factor. Whichever is asked for, LU and then QR take over if it proves unstable.
+    /// How to solve. Whichever factorization is asked for, LU and then QR take over if it proves unstable.
     Method, "method" {
         /// Choose from the matrix.
         Auto = "auto",
@@ -69,6 +69,39 @@ named_choice! {
         BandCholesky = "band_cholesky",
         /// Independent diagonal blocks, each by the method that suits it.
         BlockDiagonal = "block_diagonal",
+        /// Conjugate gradients, for Hermitian matrices that are positive or negative definite.
+        Cg = "cg",
+        /// MINRES, for Hermitian matrices.
+        Minres = "minres",
+        /// Restarted GMRES.
+        Gmres = "gmres",
+        /// BiCGStab.
+        Bicgstab = "bicgstab",
+    }
+}
+
+impl Method {
+    /// Whether this is a Krylov method.
+    pub fn is_iterative(self) -> bool {
+        matches!(self, Method::Cg | Method::Minres | Method::Gmres | Method::Bicgstab)
+    }
+}
+
+named_choice! {
+    /// The approximate inverse of an iterative method. If one is named, the method `auto` iterates first.
+    Preconditioner, "preconditioner" {
+        /// Start with the cheapest that may work, and move on if it is slow.
+        Auto = "auto",
+        /// None.
+        None = "none",
+        /// The diagonal.
+        Jacobi = "jacobi",
+        /// Incomplete Cholesky with no fill, for Hermitian, definite matrices.
+        Ic = "ic",
+        /// Incomplete LU with no fill.
+        Ilu = "ilu",
+        /// Multigrid by aggregation, for matrices like those of diffusion.
+        Multigrid = "multigrid",
     }
 }
 

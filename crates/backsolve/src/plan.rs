@@ -1,5 +1,6 @@
 //! From where a matrix's zeros lie to the way in which it is solved.
 
+use crate::sparse::factors::Fill;
 use crate::{Element, Error, MatRef, Method};
 use backsolve_dense::{Engine, Profile};
 use std::ops::Range;
@@ -7,19 +8,20 @@ use std::ops::Range;
 /// What each independent block costs beside its arithmetic, in multiply-adds of a dense factorization.
 const BLOCK_OVERHEAD: f64 = 1e5;
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Plan {
+pub(crate) enum Plan<'a> {
     Full,
     Triangle { is_lower: bool },
     Band { lower: usize, upper: usize },
     Blocks(Vec<Range<usize>>),
+    Sparse(&'a Fill),
 }
 
-impl Plan {
+impl Plan<'_> {
     /// The plan for a square matrix that is not empty. A dense method that is asked for runs as it is.
-    pub fn new<T: Element>(method: Method, engine: Engine<'_>, a: MatRef<'_, T>) -> Result<Plan, Error> {
+    pub fn new<T: Element>(method: Method, engine: Engine<'_>, a: MatRef<'_, T>) -> Result<Self, Error> {
         match method {
             Method::Lu | Method::Cholesky | Method::Ldlt | Method::Qr | Method::Svd => return Ok(Plan::Full),
+            _ if method.is_iterative() => return Ok(Plan::Full),
             Method::Auto if Profile::is_plainly_full(a) => return Ok(Plan::Full),
             _ => {}
         }
@@ -37,7 +39,7 @@ impl Plan {
         }
     }
 
-    fn cheapest(n: usize, Profile { lower, upper, blocks }: Profile) -> Plan {
+    fn cheapest(n: usize, Profile { lower, upper, blocks }: Profile) -> Self {
         let band = Plan::Band { lower, upper };
         let is_triangle = lower == 0 || upper == 0;
         if lower + upper == 0 || (!is_triangle && lower + upper == 2 && n > 2) {

@@ -1,6 +1,6 @@
 //! What a solve gives back.
 
-use crate::{Mat, Method, Scalar, Structure};
+use crate::{Mat, Method, Scalar, Stop, Structure};
 use backsolve_dense::Engine;
 use std::fmt;
 
@@ -30,7 +30,12 @@ pub struct Report {
     pub rcond: Option<f64>,
     /// For least squares, the number of singular values above 2u·max(m, n)·σ₁.
     pub rank: Option<usize>,
-    /// The corrections made to the first answer, counting each step of GMRES.
+    /// That of an iterative method: `jacobi`, `ic`, `ilu`, `multigrid`, or `custom` for the caller's own.
+    pub preconditioner: Option<&'static str>,
+    /// From an iterative method, the largest recomputed ‖b − Ax‖₂ / ‖b‖₂.
+    pub residual: Option<f64>,
+    /// The corrections made to the first answer, counting each step of GMRES. From an iterative method, the most
+    /// iterations on one column, those of abandoned methods included.
     pub iterations: usize,
     /// The time of the whole call, checks included.
     pub seconds: f64,
@@ -52,6 +57,8 @@ impl Report {
             backward_error: 0.0,
             rcond: Some(1.0),
             rank: None,
+            preconditioner: None,
+            residual: None,
             iterations: 0,
             seconds: 0.0,
             equilibrated: false,
@@ -64,12 +71,13 @@ impl Report {
     pub(crate) fn absorb(&mut self, other: &Report) {
         self.backward_error = self.backward_error.max(other.backward_error);
         self.rcond = self.rcond.zip(other.rcond).map(|(own, other)| own.min(other));
+        self.residual = self.residual.zip(other.residual).map(|(own, other)| own.max(other));
         self.iterations = self.iterations.max(other.iterations);
         self.equilibrated |= other.equilibrated;
     }
 }
 
-/// Factors that were tried and given up.
+/// Factors, or an iteration, that were tried and given up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Attempt {
     /// The method.
@@ -80,7 +88,7 @@ pub struct Attempt {
     pub reason: Setback,
 }
 
-/// Why factors were given up.
+/// Why a method was given up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Setback {
@@ -104,6 +112,24 @@ pub enum Setback {
         /// Their estimate of the reciprocal condition.
         rcond: f64,
     },
+    /// An iteration stopped short.
+    Iteration {
+        /// See [`Report::preconditioner`].
+        preconditioner: Option<&'static str>,
+        /// The iterations on the column so far.
+        iterations: usize,
+        /// The relative residual that it had reached.
+        residual: f64,
+        /// Why.
+        stop: Stop,
+    },
+    /// The factors would pass the memory limit.
+    TooLarge {
+        /// The predicted memory.
+        bytes: usize,
+        /// The limit.
+        limit: usize,
+    },
 }
 
 impl fmt::Display for Setback {
@@ -115,6 +141,14 @@ impl fmt::Display for Setback {
             Setback::ScatteredPivots => f.write_str("good pivots are too scattered"),
             Setback::Unstable => f.write_str("the factors grew too large"),
             Setback::Stalled { backward_error } => write!(f, "refinement stalled at {backward_error:.1e}"),
+            Setback::Iteration { preconditioner, iterations, residual, stop } => {
+                preconditioner.iter().try_for_each(|name| write!(f, "with {name}, "))?;
+                write!(f, "{stop} (residual {residual:.1e} after {iterations} iterations)")
+            }
+            Setback::TooLarge { bytes, limit } => {
+                let [bytes, limit] = [bytes, limit].map(|&bytes| bytes as f64 / 1e9);
+                write!(f, "the factors would need {bytes:.3} GB, over the memory limit of {limit:.3} GB")
+            }
             Setback::IllConditioned { .. } => {
                 f.write_str("the matrix is too ill-conditioned for this precision")
             }

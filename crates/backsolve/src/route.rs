@@ -48,20 +48,30 @@ impl Route<'_> {
             },
             &Plan::Band { lower, upper } => {
                 let band = OwnedMatrix::band(self.engine, a.rows(), (lower, upper), |i, j| a.at(i, j))?;
-                let is_definite =
-                    || lower > 1 && band.view().has_positive_diagonal() && band.view().may_be_hermitian();
-                if let (false, Matrix::Band(band)) = (self.keeps_factors || is_definite(), band.view()) {
-                    return self.solve_band(band, (b, x));
-                }
-                let (report, summit) =
-                    ladder::climb(&self.solver, self.engine, (band.view(), &plan), (b, x))?;
-                return Ok(Outcome::new(report, summit, Some(band)));
+                return self.solve_own_band(band, (lower, upper), (b, x));
             }
-            Plan::Full | Plan::Triangle { .. } => {}
+            _ => {}
         }
         let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Full(a), &plan), (b, x))?;
         let copy = self.keeps_factors.then(|| copy_of(self.engine, a, Layout::of(a))).transpose()?;
         Ok(Outcome::new(report, summit, copy.map(OwnedMatrix::Full)))
+    }
+
+    /// Solves AX = B for a band that was copied out of other storage.
+    pub fn solve_own_band<T: Element>(
+        self,
+        band: OwnedMatrix<T>,
+        (lower, upper): (usize, usize),
+        sides: (MatRef<'_, T>, MatMut<'_, T>),
+    ) -> Result<Outcome<T>, Error> {
+        let a = band.view();
+        let is_definite = || lower > 1 && a.has_positive_diagonal() && a.may_be_hermitian(self.engine);
+        if let (false, Matrix::Band(band)) = (self.keeps_factors || is_definite(), a) {
+            return self.solve_band(band, sides);
+        }
+        let (report, summit) =
+            ladder::climb(&self.solver, self.engine, (a, &Plan::Band { lower, upper }), sides)?;
+        Ok(Outcome::new(report, summit, Some(band)))
     }
 
     /// Solves AX = B for a band that is not empty. The factors are not kept.
@@ -80,8 +90,14 @@ impl Route<'_> {
     }
 }
 
+impl<T: Scalar> From<Report> for Outcome<T> {
+    fn from(report: Report) -> Self {
+        Outcome { report, relative_norm: 1.0, parts: Vec::new() }
+    }
+}
+
 impl<T: Element> Outcome<T> {
-    fn new(report: Report, summit: Summit<T>, kept: Option<OwnedMatrix<T>>) -> Self {
+    pub fn new(report: Report, summit: Summit<T>, kept: Option<OwnedMatrix<T>>) -> Self {
         let relative_norm = summit.balance.relative_norm;
         Outcome {
             report,

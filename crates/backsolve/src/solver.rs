@@ -3,7 +3,10 @@
 use crate::input::{blame_input, copy_if_scattered, require_finite, require_rows, require_square};
 use crate::matrix::Matrix;
 use crate::route::Route;
-use crate::{AsMatrix, Device, Element, Error, Layout, Mat, MatRef, Method, Precision, Report, Solution};
+use crate::{
+    AsMatrix, Device, Element, Error, Layout, Mat, MatRef, Method, Precision, Preconditioner, Report,
+    Solution,
+};
 use backsolve_core::{MatMut, Team};
 use backsolve_dense::{Engine, Isa, Watch};
 use std::ops::ControlFlow;
@@ -25,7 +28,11 @@ pub struct Solver<'a> {
     pub(crate) precision: Precision,
     pub(crate) allow_ill_conditioned: bool,
     threads: Option<usize>,
-    tolerance: Option<f64>,
+    pub(crate) tolerance: Option<f64>,
+    pub(crate) preconditioner: Preconditioner,
+    pub(crate) max_iterations: Option<usize>,
+    pub(crate) restart: Option<usize>,
+    memory_limit: Option<usize>,
     device: Device,
     progress: Option<&'a (dyn Fn(f64) -> ControlFlow<()> + Sync)>,
 }
@@ -57,6 +64,45 @@ impl<'a> Solver<'a> {
         Solver { tolerance: Some(tolerance), ..self }
     }
 
+    /// The preconditioner of an iterative method.
+    pub fn preconditioner(self, preconditioner: Preconditioner) -> Self {
+        Solver { preconditioner, ..self }
+    }
+
+    /// The most iterations on each right-hand side. The default is 10n + 1000, and ends sooner on stagnation.
+    pub fn max_iterations(self, iterations: usize) -> Self {
+        Solver { max_iterations: Some(iterations), ..self }
+    }
+
+    /// The steps between restarts of GMRES, at least one. The default is 30.
+    pub fn restart(self, steps: usize) -> Self {
+        Solver { restart: Some(steps), ..self }
+    }
+
+    /// The most bytes that factors of a sparse matrix may take. The default is three quarters of the memory of the
+    /// machine or the container.
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Solver { memory_limit: Some(bytes), ..self }
+    }
+
+    pub(crate) fn memory_limit_in_bytes(&self) -> usize {
+        self.memory_limit.unwrap_or_else(|| backsolve_core::memory_limit() / 4 * 3)
+    }
+
+    pub(crate) fn without_preconditioner(self) -> Self {
+        self.preconditioner(Preconditioner::Auto)
+    }
+
+    pub(crate) fn require_use_for_preconditioner(&self) -> Result<(), Error> {
+        let method = self.method;
+        if method == Method::Auto || method.is_iterative() {
+            return Ok(());
+        }
+        Err(Error::BadOption(format!(
+            "method {method} takes no preconditioner: use cg, minres, gmres, bicgstab or auto"
+        )))
+    }
+
     /// Where to compute.
     pub fn device(self, device: Device) -> Self {
         Solver { device, ..self }
@@ -74,15 +120,24 @@ impl<'a> Solver<'a> {
         Solver { progress: Some(callback), ..self }
     }
 
-    pub(crate) fn without_progress(self) -> Solver<'static> {
-        let Solver { method, precision, allow_ill_conditioned, threads, tolerance, device, .. } = self;
-        Solver { method, precision, allow_ill_conditioned, threads, tolerance, device, progress: None }
+    /// The options that matter to kept factors.
+    pub(crate) fn for_kept_factors(self) -> Solver<'static> {
+        let Solver { method, precision, allow_ill_conditioned, threads, device, memory_limit, .. } = self;
+        Solver {
+            method,
+            precision,
+            allow_ill_conditioned,
+            threads,
+            device,
+            memory_limit,
+            ..Solver::default()
+        }
     }
 
     /// Solves AX = B for a square A. Neither is changed.
     pub fn solve<T: Element>(&self, a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
         let (a, b) = (a.as_matrix(), b.as_matrix());
-        require_square(a)?;
+        require_square(a.shape())?;
         require_rows(a.rows(), b)?;
         self.run(b.rows(), b, |engine, x| self.solve_into(engine, a, (b, x.view_mut())))
     }
@@ -96,6 +151,9 @@ impl<'a> Solver<'a> {
     ) -> Result<Report, Error> {
         if a.is_empty() {
             return Ok(Report::of_nothing::<T>(engine));
+        }
+        if self.iteration::<T>().is_wanted() {
+            return self.iteration().solve_stored(engine, Matrix::Full(a), (b, x));
         }
         let gathered = copy_if_scattered(engine, a)?;
         let route = Route { solver: *self, engine, keeps_factors: false };
@@ -115,8 +173,15 @@ impl<'a> Solver<'a> {
         let start = Instant::now();
         self.with_engine(|engine| {
             let mut x = Mat::new(rows, b.cols(), Layout::of(b))?;
-            let report = work(engine, &mut x)?;
-            Ok(Solution { x, report: Report { seconds: start.elapsed().as_secs_f64(), ..report } })
+            let mut outcome = work(engine, &mut x);
+            match &mut outcome {
+                Ok(report) => report.seconds = start.elapsed().as_secs_f64(),
+                Err(Error::Unfinished(unfinished)) => {
+                    unfinished.report.seconds = start.elapsed().as_secs_f64()
+                }
+                Err(_) => {}
+            }
+            Ok(Solution { x, report: outcome? })
         })
     }
 
@@ -132,6 +197,12 @@ impl<'a> Solver<'a> {
             self.tolerance.filter(|&tolerance| !(tolerance > 0.0 && tolerance.is_finite()))
         {
             return Err(Error::BadOption(format!("tol must be positive and finite, not {tolerance}")));
+        }
+        if self.restart == Some(0) {
+            return Err(Error::BadOption("restart must be at least 1".into()));
+        }
+        if self.preconditioner != Preconditioner::Auto {
+            self.require_use_for_preconditioner()?;
         }
         if self.device != Device::Cpu {
             return Err(Error::Unavailable(self.device));

@@ -104,7 +104,7 @@ impl Solver<'_> {
     ) -> Result<Solution<T>, StackError<T>> {
         let (len, (n, cols), zero) = (a.len(), b.shape(), [T::ZERO]);
         let shaped = |shape| MatRef::strided(&zero, shape, (0, 0)).map_err(Error::from);
-        require_square(shaped(a.shape())?)?;
+        require_square(a.shape())?;
         require_rows(a.shape().0, shaped(b.shape())?)?;
         if b.len() != len {
             return Err(Error::StacksDiffer { a_len: len, b_len: b.len() }.into());

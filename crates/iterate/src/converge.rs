@@ -132,7 +132,8 @@ impl<S: Space> Iteration<'_, S> {
         Ok(now)
     }
 
-    fn passes(&self, measure: Measure) -> bool {
+    /// Whether an x with this measure counts as solved.
+    pub fn passes(&self, measure: Measure) -> bool {
         match self.goal {
             Goal::Residual(tolerance) => measure.residual <= tolerance && measure.backward_error.is_finite(),
             Goal::BackwardError(limit) => measure.backward_error <= limit,

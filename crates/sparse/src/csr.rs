@@ -163,6 +163,16 @@ impl<T: Scalar> Csr<'_, T> {
         Ok(self.with_values(Store::Owned(mapped)))
     }
 
+    /// The same pattern, with entry (i, j) multiplied by 2^(`rows[i]` + `cols[j]`).
+    pub fn shifted<U: Scalar>(
+        &self,
+        team: Team,
+        rows: &[i32],
+        cols: &[i32],
+    ) -> Result<Csr<'_, U>, OutOfMemory> {
+        self.map(team, |i, j, entry| entry.cast::<U>().times_power_of_two(rows[i] + cols[j]))
+    }
+
     /// The transpose, or with `conjugate` the conjugate transpose.
     pub fn transposed(&self, conjugate: bool) -> Result<Csr<'static, T>, OutOfMemory> {
         Csr::bucketed((self.cols, self.rows()), |put| {

@@ -20,6 +20,6 @@ pub use assemble::Buckets;
 pub use csr::Csr;
 pub use input::{Index, InputError, MOST_ROWS, PatternError, SparseRef};
 pub use precondition::{Incomplete, Jacobi, Multigrid};
-pub use product::Product;
+pub use product::{Product, lies_on_diagonals};
 pub use traits::{Symmetry, Traits};
 pub use triangle::SparseTriangle;

@@ -43,6 +43,11 @@ impl Traits {
         diffusive_rows: 0,
     };
 
+    /// Whether nearly all of the `rows` are like diffusion, and none lacks its diagonal entry.
+    pub fn is_diffusive(&self, rows: usize) -> bool {
+        self.signs[2] == 0 && 10 * self.diffusive_rows >= 9 * rows
+    }
+
     #[inline]
     fn of_row<T: Scalar>(i: usize, columns: &[u32], values: &[T]) -> Self {
         let (mut size, mut sum, mut diagonal) = (0.0, 0.0, T::ZERO);

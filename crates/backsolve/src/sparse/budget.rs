@@ -1,0 +1,99 @@
+//! Whether to iterate or to factor. Costs come from a fixed model, in nanoseconds of a typical pair of cores, so the
+//! choice is the same on every run.
+
+use super::factors::Fill;
+use super::way::first_method;
+use crate::ladder::Failure;
+use crate::{Element, Error, Scalar};
+use backsolve_dense::Engine;
+use backsolve_iterate::Pace;
+use backsolve_sparse::{Csr, Traits};
+use std::cell::OnceCell;
+
+/// The time for each entry of A: of an ordering, of what factoring and checking do beside arithmetic, and of a product.
+const ORDERING: f64 = 100.0;
+const HANDLING: f64 = 200.0;
+const PRODUCT: f64 = 0.25;
+/// The time for each unknown of an iteration's passes over vectors.
+const VECTORS: f64 = 1.5;
+/// The operations in a nanosecond, of sparse factors and of dense ones in lower precision.
+const SPARSE_RATE: f64 = 35.0;
+const DENSE_RATE: f64 = 250.0;
+/// Factors that take this long are cheap enough to prefer, since they also tell whether A is singular.
+const BRIEF: f64 = 3e7;
+/// The plain iterations that a solve is expected to take before any is made.
+const TYPICAL_ITERATIONS: f64 = 400.0;
+/// An iteration is tried before any ordering from this many entries on, or this order if it is sure to converge.
+const LARGE_ENTRIES: usize = 1 << 20;
+const LARGE_ORDER: usize = 10_000;
+
+/// The costs of one system.
+pub(super) struct Budget<'a, T: Scalar> {
+    engine: Engine<'a>,
+    a: &'a Csr<'a, T>,
+    fill: &'a Fill,
+    columns: usize,
+    /// The time of sparse factors, which is infinite if they do not fit.
+    factors: OnceCell<Result<f64, Error>>,
+}
+
+impl<'a, T: Element> Budget<'a, T> {
+    pub fn new(engine: Engine<'a>, a: &'a Csr<'a, T>, fill: &'a Fill, columns: usize) -> Self {
+        Budget { engine, a, fill, columns, factors: OnceCell::new() }
+    }
+
+    /// The time of one iteration of CG with Jacobi's preconditioner.
+    fn plain_iteration(&self) -> f64 {
+        PRODUCT * self.a.nonzeros() as f64 + VECTORS * self.a.rows() as f64
+    }
+
+    fn factors(&self) -> Result<f64, Error> {
+        let predict = || match self.fill.analysis(first_method(self.engine, self.a), self.a) {
+            Ok(analysis) => Ok(analysis.flops() / SPARSE_RATE + HANDLING * self.a.nonzeros() as f64),
+            Err(Failure::Final(Error::FactorsTooLarge { .. })) => Ok(f64::INFINITY),
+            Err(Failure::Final(error)) => Err(error),
+            Err(_) => unreachable!("an ordering meets no pivot"),
+        };
+        self.factors.get_or_init(predict).clone()
+    }
+
+    pub fn favours_iteration(&self, traits: &Traits) -> Result<bool, Error> {
+        let (n, columns) = (self.a.rows(), self.columns as f64);
+        let iterating = TYPICAL_ITERATIONS * self.plain_iteration() * columns;
+        let is_sure = traits.coupling < 1.0 || traits.is_diffusive(n);
+        let is_large = self.a.nonzeros() >= LARGE_ENTRIES || (is_sure && n >= LARGE_ORDER);
+        if is_large && iterating <= 4.0 * (ORDERING + HANDLING) * self.a.nonzeros() as f64 {
+            return Ok(true);
+        }
+        Ok(self.direct()? > BRIEF + iterating)
+    }
+
+    pub fn favours_dense(&self) -> Result<bool, Error> {
+        Ok(self.dense() < self.factors()?)
+    }
+
+    fn dense(&self) -> f64 {
+        let n = self.a.rows() as f64;
+        let fits = 3.0 * n * n * size_of::<T>() as f64 <= self.fill.memory_limit as f64;
+        if fits { n * n * (2.0 / 3.0 * n / DENSE_RATE + 3.0) } else { f64::INFINITY }
+    }
+
+    fn direct(&self) -> Result<f64, Error> {
+        Ok(self.factors()?.min(self.dense()))
+    }
+
+    /// Whether to leave an iteration for factors. It has `spent` so many plain iterations, each step costs `weight`
+    /// of them, and `done` columns are finished.
+    pub fn is_overrun(&self, pace: Pace, (spent, weight): (f64, f64), done: usize) -> bool {
+        let later = (self.columns - done - 1) as f64 * (pace.iterations as f64 + pace.remaining);
+        let [spent, ahead] =
+            [spent, (pace.remaining + later) * weight].map(|steps| steps * self.plain_iteration());
+        // An ordering is paid for only once it is small beside what has been spent and what lies ahead.
+        let least = (ORDERING + HANDLING) * self.a.nonzeros() as f64;
+        if pace.iterations < 20 || spent < 0.1 * least || !(ahead > 2.0 * least) {
+            return false;
+        }
+        // A residual often lingers before it falls, so the forecast alone is not enough.
+        self.direct().map_or(true, |direct| ahead > direct && spent >= 0.1 * direct)
+    }
+}

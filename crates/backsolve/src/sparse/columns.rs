@@ -1,0 +1,177 @@
+//! Iterates on the columns of B in turn. After a failure another method can take over from the best iterate.
+
+use super::Unfinished;
+use super::iteration::{Foreign, Iteration, Step};
+use super::judge::{Column, Scaling, Seen};
+use crate::input::copy_of_exactly;
+use crate::{Element, Error, MatRef, Method, Preconditioner, Report, Scalar, Stop};
+use backsolve_core::{Buffer, MatMut, c64, vector};
+use backsolve_dense::Engine;
+use backsolve_iterate::{
+    self as iterate, Abort, Converged, End, Goal, Host, Judge, Krylov, Operator, Pace, Preconditioned, Space,
+    backward_error_limit,
+};
+
+const RESTART: usize = 30;
+/// A multigrid cycle that has not halved the residual in this many iterations never will.
+const IDLE_CYCLES: usize = 100;
+
+/// One method with one preconditioner.
+pub(super) struct Stage<'a, T: Scalar> {
+    pub method: Method,
+    pub a: &'a dyn Operator<Host<T>>,
+    /// [`Preconditioner::Auto`] stands for the caller's own.
+    pub preconditioner: Preconditioner,
+    /// Ours, unless there is none or it broke down.
+    pub built: Option<&'a dyn Operator<Host<T>>>,
+    /// Takes the pace, the columns that are finished, and this stage's iterations on all of them.
+    pub is_too_slow: &'a dyn Fn(Pace, usize, usize) -> bool,
+}
+
+/// B, and X as far as it is known.
+pub(super) struct Sides<'a, T: Scalar> {
+    extras: &'a Iteration<'a, T>,
+    engine: Engine<'a>,
+    system: (&'a Seen<'a, T>, &'a Scaling),
+    b: MatRef<'a, T>,
+    x: MatMut<'a, T>,
+    /// The finished columns, and their worst figures.
+    done: usize,
+    worst: Report,
+    /// The iterations that earlier stages made on the current column, and those on all columns.
+    carried: usize,
+    made: usize,
+}
+
+impl<'a, T: Element> Sides<'a, T> {
+    pub fn new(
+        extras: &'a Iteration<'a, T>,
+        engine: Engine<'a>,
+        system: (&'a Seen<'a, T>, &'a Scaling),
+        (b, mut x): (MatRef<'a, T>, MatMut<'a, T>),
+    ) -> Self {
+        match extras.guess {
+            Some(guess) => engine.copy(x.view_mut(), guess),
+            None => x.fill(T::ZERO),
+        }
+        let worst = Report { rcond: None, residual: Some(0.0), ..Report::of_nothing::<T>(engine) };
+        Sides { extras, engine, system, b, x, done: 0, worst, carried: 0, made: 0 }
+    }
+
+    pub fn iterations_made(&self) -> usize {
+        self.made
+    }
+
+    /// Solves the remaining columns, or says why it stopped. Then the report is that of the column that failed.
+    pub fn advance(&mut self, stage: &Stage<'_, T>) -> Result<(Report, Option<Stop>), Error> {
+        let preconditioner = match stage.preconditioner {
+            Preconditioner::None => None,
+            Preconditioner::Auto => Some("custom"),
+            named => Some(named.name()),
+        };
+        let (before, blank) =
+            (self.made, Report { method: stage.method, preconditioner, ..self.worst.clone() });
+        while self.done < self.b.cols() {
+            let Converged { measure, iterations, stop } = self.solve_column(stage, self.made - before)?;
+            (self.made, self.carried) = (self.made + iterations, self.carried + iterations);
+            let (backward_error, residual) = (measure.backward_error, Some(measure.residual));
+            let report = Report { backward_error, residual, iterations: self.carried, ..blank.clone() };
+            if stop.is_some() {
+                return Ok((report, stop));
+            }
+            self.worst.absorb(&report);
+            (self.done, self.carried) = (self.done + 1, 0);
+        }
+        Ok((Report { method: stage.method, preconditioner, ..self.worst.clone() }, None))
+    }
+
+    pub fn unfinished(&self, stop: Stop, report: Report) -> Error {
+        copy_of_exactly(self.engine, self.x.view())
+            .map_or_else(Error::from, |best| Error::Unfinished(Box::new(Unfinished::new(stop, report, best))))
+    }
+
+    fn solve_column(&mut self, stage: &Stage<'_, T>, made: usize) -> Result<Converged, Error> {
+        let (Iteration { solver, callback, .. }, engine, n, col) =
+            (*self.extras, self.engine, self.b.rows(), self.done);
+        let space = Host::new(n, engine.team, engine.isa);
+        let (mut b, mut x) = (space.vector()?, space.vector()?);
+        engine.copy(MatMut::column(&mut b), self.b.block(.., col..=col));
+        engine.copy(MatMut::column(&mut x), self.x.view().block(.., col..=col));
+        let exponent = self.system.1.normalize(&mut b);
+        if !shift(&mut x, -exponent).is_finite || b.iter().all(|&entry| entry == T::ZERO) {
+            space.combine(&mut x, c64::ZERO, &[]);
+        }
+
+        let most_idle = match (solver.max_iterations, stage.preconditioner) {
+            (Some(_), _) if solver.method != Method::Auto => usize::MAX,
+            (_, Preconditioner::Multigrid) => IDLE_CYCLES,
+            _ => 1000 + 10 * n.isqrt(),
+        };
+        let watch = |pace: Pace| {
+            let (iterations, steps) = (self.carried + pace.iterations, pace.iterations as f64);
+            let fraction = (col as f64 + steps / (steps + pace.remaining.max(0.0))) / self.b.cols() as f64;
+            engine.report(fraction).map_err(|_| Abort::Interrupted)?;
+            if callback.is_some_and(|callback| {
+                callback(Step { column: col, iterations, residual: pace.residual }).is_break()
+            }) {
+                Err(End::Stopped(Stop::Callback))
+            } else if pace.idle > most_idle.max(pace.iterations / 2) {
+                Err(End::Stopped(Stop::Stagnated))
+            } else if (stage.is_too_slow)(pace, col, made + pace.iterations) {
+                Err(End::Stopped(Stop::TooSlow))
+            } else {
+                Ok(())
+            }
+        };
+        let (own, judge) =
+            (self.extras.preconditioner.map(Foreign), Column::new(engine, &space, self.system, &b));
+        let m = stage.built.or(own.as_ref().map(|own| own as _));
+        let is_broken = m.is_none() && stage.preconditioner != Preconditioner::None;
+        let cap = solver.max_iterations.unwrap_or(n.saturating_mul(10).saturating_add(1000));
+        let iteration = iterate::Iteration {
+            method: match stage.method {
+                Method::Cg => Krylov::Cg,
+                Method::Minres => Krylov::Minres,
+                Method::Bicgstab => Krylov::Bicgstab,
+                _ => Krylov::Gmres { restart: solver.restart.unwrap_or(RESTART).min(n) },
+            },
+            system: Preconditioned { space: &space, a: stage.a, m },
+            judge: &judge,
+            goal: solver.tolerance.map_or(Goal::BackwardError(backward_error_limit::<T>(n)), Goal::Residual),
+            cap: if is_broken { 0 } else { cap.saturating_sub(self.carried) },
+            watch: &watch,
+        };
+        let mut outcome = iteration.converge(&mut x)?;
+        outcome.stop = outcome.stop.map(|stop| if is_broken { Stop::NoPreconditioner } else { stop });
+
+        // An answer that loses digits on its way to the caller's units is checked again.
+        let Shifted { is_exact, is_finite } = shift(&mut x, exponent);
+        if !is_exact && outcome.stop.is_none() {
+            let mut rounded = Buffer::copy_of(&x)?;
+            shift(&mut rounded, -exponent);
+            outcome.measure = judge.measure(&mut space.vector()?, &rounded)?;
+            if !iteration.passes(outcome.measure) {
+                return Err(Error::OutOfRange { scalar: T::NAME });
+            }
+        }
+        if is_finite {
+            engine.copy(self.x.view_mut().block(.., col..=col), MatRef::column(&x));
+        }
+        Ok(outcome)
+    }
+}
+
+struct Shifted {
+    is_exact: bool,
+    is_finite: bool,
+}
+
+/// x ← 2^`exponent`·x, for a finite x.
+fn shift<T: Scalar>(x: &mut [T], exponent: i32) -> Shifted {
+    let mut is_exact = true;
+    for entry in x.iter_mut().filter(|_| exponent != 0) {
+        let before = std::mem::replace(entry, entry.times_power_of_two(exponent));
+        is_exact &= entry.times_power_of_two(-exponent) == before;
+    }
+    Shifted { is_exact, is_finite: is_exact || vector::norm_max(x).finite() }
+}

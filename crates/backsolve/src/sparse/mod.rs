@@ -1,0 +1,63 @@
+//! Sparse systems: the calls, and the way that each matrix takes.
+
+mod budget;
+mod columns;
+pub(crate) mod factors;
+#[cfg(any(feature = "sprs", feature = "faer"))]
+mod foreign;
+mod input;
+mod inspection;
+mod iteration;
+mod judge;
+mod operator;
+mod strategy;
+mod unfinished;
+mod way;
+
+pub use input::AsSparse;
+pub use iteration::{Apply, Iteration, Step};
+pub use operator::Operator;
+pub use unfinished::Unfinished;
+
+pub(crate) use input::{compressed, expanded};
+
+use crate::input::{require_finite, require_rows, require_square};
+use crate::{AsMatrix, Element, Error, Factorization, Solution, Solver};
+
+impl Solver<'_> {
+    /// Solves AX = B for a sparse, square A, by factoring or by iterating. Neither is changed.
+    ///
+    /// ```
+    /// use backsolve::{Solver, SparseRef};
+    ///
+    /// let a = SparseRef::csr((2, 2), &[0, 2, 3], &[0, 1, 1], &[4.0, 1.0, 2.0]);
+    /// assert_eq!(Solver::new().solve_sparse(a, [6.0, 4.0])?.x.as_slice(), [1.0, 2.0]);
+    /// # Ok::<(), backsolve::Error>(())
+    /// ```
+    pub fn solve_sparse<T: Element>(
+        &self,
+        a: impl AsSparse<T>,
+        b: impl AsMatrix<T>,
+    ) -> Result<Solution<T>, Error> {
+        self.iteration().solve_sparse(a, b)
+    }
+
+    /// Factors a sparse, square A for later solves. Sparse factors are always of double precision.
+    pub fn factor_sparse<T: Element>(&self, a: impl AsSparse<T>) -> Result<Factorization<T>, Error> {
+        require_square(a.shape())?;
+        self.keep_factors(a.shape().0, |route, sides| {
+            route.solve_sparse(&self.iteration(), &a.to_csr(route.engine.team)?, sides)
+        })
+    }
+
+    /// The X of least norm that minimises ‖B − AX‖₂, for a sparse A of any shape and rank.
+    pub fn lstsq_sparse<T: Element>(
+        &self,
+        a: impl AsSparse<T>,
+        b: impl AsMatrix<T>,
+    ) -> Result<Solution<T>, Error> {
+        require_rows(a.shape().0, b.as_matrix())?;
+        require_finite("B", b.as_matrix())?;
+        self.lstsq(self.with_engine(|engine| Ok(expanded(&a.to_csr(engine.team)?)?))?, b)
+    }
+}
