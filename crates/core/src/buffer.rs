@@ -129,6 +129,7 @@ thread_local! {
 pub struct Buffer<T> {
     block: Block,
     len: usize,
+    is_reusable: bool,
     scalar: PhantomData<T>,
 }
 
@@ -137,7 +138,20 @@ impl<T: Pod> Buffer<T> {
     pub fn new(len: usize) -> Result<Self, OutOfMemory> {
         let bytes = len.saturating_mul(size_of::<T>());
         let block = Block::obtain(bytes, HEADROOM)?;
-        Ok(Buffer { block, len, scalar: PhantomData })
+        Ok(Buffer { block, len, is_reusable: true, scalar: PhantomData })
+    }
+
+    /// Room of which only a part may be used. Large room is fresh, so that the rest takes no memory, and is not kept.
+    pub fn reserve(len: usize) -> Result<Self, OutOfMemory> {
+        match len.saturating_mul(size_of::<T>()) {
+            bytes if bytes <= 2 * HUGE_PAGE => Self::new(len),
+            bytes => Ok(Buffer {
+                block: Block::zeroed(bytes, HEADROOM)?,
+                len,
+                is_reusable: false,
+                scalar: PhantomData,
+            }),
+        }
     }
 
     /// `len` copies of `value`.
@@ -157,7 +171,7 @@ impl<T: Pod> Buffer<T> {
     /// Makes room for at least `len` entries, and keeps those that it has.
     pub fn grow(&mut self, len: usize) -> Result<(), OutOfMemory> {
         if len > self.len {
-            let mut larger = Self::new(len.max(2 * self.len))?;
+            let mut larger = Self::reserve(len.max(2 * self.len))?;
             larger[..self.len].copy_from_slice(self);
             *self = larger;
         }
@@ -173,13 +187,13 @@ impl<T: Pod> Buffer<T> {
     pub fn scratch(len: usize) -> Self {
         let block = Block::obtain(len.saturating_mul(size_of::<T>()), 0)
             .unwrap_or_else(|_| std::alloc::handle_alloc_error(std::alloc::Layout::new::<T>()));
-        Buffer { block, len, scalar: PhantomData }
+        Buffer { block, len, is_reusable: true, scalar: PhantomData }
     }
 }
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if self.block.capacity <= KEPT_BYTES {
+        if self.is_reusable && self.block.capacity <= KEPT_BYTES {
             std::mem::replace(&mut self.block, Block::EMPTY).keep();
         }
     }

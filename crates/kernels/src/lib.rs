@@ -26,7 +26,7 @@ pub use isa::{Isa, level2_cache_bytes};
 pub use lu_panel::Pivoting;
 pub use packed::Packed;
 pub use sparse::segments::{Segment, Segments, TILE_SIDE};
-pub use sparse::windows::{WINDOW, Window, Windows};
+pub use sparse::windows::{WINDOW, WINDOW_BLOCK, Window, Windows};
 pub use substitute::Diagonal;
 pub use survey::{Magnitudes, Scales};
 pub use table::{Element, Kernels};

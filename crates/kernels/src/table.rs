@@ -32,7 +32,8 @@ pub struct Kernels<T: Scalar> {
 }
 
 impl<T: Scalar> Kernels<T> {
-    const fn new<V: Lanes<T>>(kind: Kind) -> Self {
+    /// `Narrow` is a register of at most eight lanes, for gathers.
+    const fn new<V: Lanes<T>, Narrow: Lanes<T>>(kind: Kind) -> Self {
         Kernels {
             isa: Isa(kind),
             width: V::WIDTH,
@@ -50,7 +51,7 @@ impl<T: Scalar> Kernels<T> {
             stack: stack::solve::<T, V>,
             survey: survey::survey::<T, V>,
             windows: windows::multiply::<T, V>,
-            segments: segments::add::<T, V>,
+            segments: segments::add::<T, Narrow>,
             mirrored_segments: segments::add_mirrored::<T, V>,
         }
     }
@@ -84,14 +85,14 @@ macro_rules! element {
             fn kernels(isa: Isa) -> &'static Kernels<Self> {
                 match isa.0 {
                     #[cfg(target_arch = "x86_64")]
-                    Kind::Avx512 => &const { Kernels::new::<std::arch::x86_64::$avx512>(Kind::Avx512) },
+                    Kind::Avx512 => &const { Kernels::new::<std::arch::x86_64::$avx512, std::arch::x86_64::$avx2>(Kind::Avx512) },
                     #[cfg(target_arch = "x86_64")]
-                    Kind::Avx2 => &const { Kernels::new::<std::arch::x86_64::$avx2>(Kind::Avx2) },
+                    Kind::Avx2 => &const { Kernels::new::<std::arch::x86_64::$avx2, std::arch::x86_64::$avx2>(Kind::Avx2) },
                     #[cfg(target_arch = "aarch64")]
-                    Kind::Neon => &const { Kernels::new::<std::arch::aarch64::$neon>(Kind::Neon) },
-                    Kind::Portable => &const { Kernels::new::<Array<$real, $lanes, 2>>(Kind::Portable) },
+                    Kind::Neon => &const { Kernels::new::<std::arch::aarch64::$neon, std::arch::aarch64::$neon>(Kind::Neon) },
+                    Kind::Portable => &const { Kernels::new::<Array<$real, $lanes, 2>, Array<$real, $lanes, 2>>(Kind::Portable) },
                     #[cfg(feature = "wide-arrays")]
-                    Kind::WideArrays => &const { Kernels::new::<Array<$real, { 4 * $lanes }, 4>>(Kind::WideArrays) },
+                    Kind::WideArrays => &const { Kernels::new::<Array<$real, { 4 * $lanes }, 4>, Array<$real, { 2 * $lanes }, 2>>(Kind::WideArrays) },
                 }
             }
         }

@@ -22,27 +22,38 @@ impl<T> Buckets<'_, T> {
     }
 }
 
-/// One row, as a sum of terms in the order of their arrival.
+/// One row, as a sum of terms in the order of their arrival. It has no branch on whether a column is new, since
+/// no predictor could learn that.
 pub(crate) struct RowSum<T> {
-    /// For each column, its place among the entries if it has one.
-    places: Vec<u32>,
-    pub entries: Vec<(u32, T)>,
+    sums: Vec<T>,
+    is_used: Vec<bool>,
+    /// The columns in use, and room for one more.
+    columns: Vec<u32>,
+    len: usize,
 }
 
 impl<T: Scalar> RowSum<T> {
     pub fn new(cols: usize) -> Self {
-        RowSum { places: vec![0; cols], entries: Vec::new() }
+        RowSum { sums: vec![T::ZERO; cols], is_used: vec![false; cols], columns: vec![0; cols + 1], len: 0 }
     }
 
     #[inline]
-    pub fn add(&mut self, column: u32, value: T) {
-        let place = &mut self.places[column as usize];
-        match self.entries.get_mut(*place as usize) {
-            Some((own, sum)) if *own == column => *sum += value,
-            _ => {
-                *place = self.entries.len() as u32;
-                self.entries.push((column, value));
-            }
+    pub fn add(&mut self, terms: impl IntoIterator<Item = (u32, T)>) {
+        let (sums, is_used, columns, mut len) =
+            (&mut self.sums[..], &mut self.is_used[..], &mut self.columns[..], self.len);
+        for (column, value) in terms {
+            (columns[len], sums[column as usize]) = (column, sums[column as usize] + value);
+            len += usize::from(!std::mem::replace(&mut is_used[column as usize], true));
+        }
+        self.len = len;
+    }
+
+    /// Gives each column and its sum to `f`, and starts a new row.
+    #[inline]
+    pub fn drain(&mut self, mut f: impl FnMut(u32, T)) {
+        for &column in &self.columns[..std::mem::take(&mut self.len)] {
+            self.is_used[column as usize] = false;
+            f(column, std::mem::take(&mut self.sums[column as usize]));
         }
     }
 }
@@ -126,18 +137,20 @@ impl<T: Scalar> Csr<'static, T> {
         let rooms = shares.iter().map(|rows| terms_before(rows.end) - terms_before(rows.start)).collect();
         let draft = Draft {
             offsets: Buffer::filled(rows + 1, 0)?,
-            columns: Buffer::new(len)?,
-            values: Buffer::new(len)?,
+            columns: Buffer::reserve(len)?,
+            values: Buffer::reserve(len)?,
         };
         let draft = draft.written_in_shares((team, shares), rooms, |rows, ends, columns, values| {
             let (mut sum, mut kept) = (RowSum::new(cols), 0);
             for (i, end) in rows.zip(ends) {
                 fill(i, &mut sum);
-                sum.entries.sort_unstable_by_key(|&(column, _)| column);
-                for entry in sum.entries.drain(..).filter(|&(_, value)| value != T::ZERO) {
-                    (columns[kept], values[kept]) = entry;
-                    kept += 1;
-                }
+                sum.columns[..sum.len].sort_unstable();
+                sum.drain(|column, value| {
+                    if value != T::ZERO {
+                        (columns[kept], values[kept]) = (column, value);
+                        kept += 1;
+                    }
+                });
                 *end = kept;
             }
         });

@@ -97,12 +97,14 @@ impl Class {
                 let (indices, entries) = users.row(row);
                 for (&i, own) in indices.iter().zip(entries) {
                     let (columns, values) = vectors.row(i as usize);
-                    columns
-                        .iter()
-                        .zip(values)
-                        .for_each(|(&j, other)| sum.add(j, weights[i as usize] * (own * other)));
+                    sum.add(
+                        columns
+                            .iter()
+                            .zip(values)
+                            .map(|(&j, other)| (j, weights[i as usize] * (own * other))),
+                    );
                 }
-                sum.add(row as u32, RCOND - self.shift);
+                sum.add([(row as u32, RCOND - self.shift)]);
             },
         )
     }

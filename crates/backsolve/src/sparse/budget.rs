@@ -10,12 +10,11 @@ use backsolve_iterate::Pace;
 use backsolve_sparse::{Csr, Traits};
 use std::cell::OnceCell;
 
-/// The time for each entry of A: of an ordering, of what factoring and checking do beside arithmetic, and of a product.
-const ORDERING: f64 = 100.0;
-const HANDLING: f64 = 200.0;
-const PRODUCT: f64 = 0.25;
-/// The time for each unknown of an iteration's passes over vectors.
-const VECTORS: f64 = 1.5;
+/// The time of a product and of an iteration's passes over vectors, for each entry and for each unknown.
+const ITERATING: [f64; 2] = [0.25, 1.5];
+/// The same for ordering, factoring and checking, beside the arithmetic: within the caches, and beyond them.
+const HANDLING: [[f64; 2]; 2] = [[30.0, 350.0], [60.0, 1200.0]];
+const CACHED_ORDER: usize = 40_000;
 /// The operations in a nanosecond, of sparse factors and of dense ones in lower precision.
 const SPARSE_RATE: f64 = 35.0;
 const DENSE_RATE: f64 = 250.0;
@@ -44,12 +43,21 @@ impl<'a, T: Element> Budget<'a, T> {
 
     /// The time of one iteration of CG with Jacobi's preconditioner.
     fn plain_iteration(&self) -> f64 {
-        PRODUCT * self.a.nonzeros() as f64 + VECTORS * self.a.rows() as f64
+        self.time(ITERATING)
+    }
+
+    /// The least that sparse factors can take.
+    fn handling(&self) -> f64 {
+        self.time(HANDLING[usize::from(self.a.rows() > CACHED_ORDER)])
+    }
+
+    fn time(&self, [per_entry, per_unknown]: [f64; 2]) -> f64 {
+        per_entry * self.a.nonzeros() as f64 + per_unknown * self.a.rows() as f64
     }
 
     fn factors(&self) -> Result<f64, Error> {
         let predict = || match self.fill.analysis(first_method(self.engine, self.a), self.a) {
-            Ok(analysis) => Ok(analysis.flops() / SPARSE_RATE + HANDLING * self.a.nonzeros() as f64),
+            Ok(analysis) => Ok(analysis.flops() / SPARSE_RATE + self.handling()),
             Err(Failure::Final(Error::FactorsTooLarge { .. })) => Ok(f64::INFINITY),
             Err(Failure::Final(error)) => Err(error),
             Err(_) => unreachable!("an ordering meets no pivot"),
@@ -62,7 +70,7 @@ impl<'a, T: Element> Budget<'a, T> {
         let iterating = TYPICAL_ITERATIONS * self.plain_iteration() * columns;
         let is_sure = traits.coupling < 1.0 || traits.is_diffusive(n);
         let is_large = self.a.nonzeros() >= LARGE_ENTRIES || (is_sure && n >= LARGE_ORDER);
-        if is_large && iterating <= 4.0 * (ORDERING + HANDLING) * self.a.nonzeros() as f64 {
+        if is_large && iterating <= 4.0 * self.handling() {
             return Ok(true);
         }
         Ok(self.direct()? > BRIEF + iterating)
@@ -89,7 +97,7 @@ impl<'a, T: Element> Budget<'a, T> {
         let [spent, ahead] =
             [spent, (pace.remaining + later) * weight].map(|steps| steps * self.plain_iteration());
         // An ordering is paid for only once it is small beside what has been spent and what lies ahead.
-        let least = (ORDERING + HANDLING) * self.a.nonzeros() as f64;
+        let least = self.handling();
         if pace.iterations < 20 || spent < 0.1 * least || !(ahead > 2.0 * least) {
             return false;
         }

@@ -6,6 +6,7 @@ mod faults;
 mod foreign;
 mod ladder;
 mod properties;
+mod sparse;
 mod stacks;
 mod structure;
 

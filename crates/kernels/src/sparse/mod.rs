@@ -4,12 +4,5 @@
 pub(crate) mod segments;
 pub(crate) mod windows;
 
-use crate::vector::Vector;
-use backsolve_core::Scalar;
-use num_traits::Float;
-
-/// sum + a·b
-#[inline(always)]
-fn add_product<T: Scalar, V: Vector>(sum: T, a: T, b: T) -> T {
-    if V::FUSES && !T::COMPLEX { T::from_real(a.re().mul_add(b.re(), sum.re())) } else { sum + a * b }
-}
+/// Values of more bytes than this will not stay in a core's own cache, and are asked for ahead.
+const STREAMED_BYTES: usize = 1 << 20;

@@ -1,10 +1,12 @@
 //! Pieces of rows within tiles, with 16-bit indices. Pieces of one length are interleaved in groups, so that
 //! a loop's count is predictable and its sums are independent.
 
-use super::add_product;
+use super::STREAMED_BYTES;
 use crate::Kernels;
-use crate::vector::{Vector, prefetch_slice};
+use crate::lanes::Lanes;
+use crate::vector::{Vector, prefetch_near};
 use backsolve_core::{Buffer, OutOfMemory, Scalar};
+use num_traits::Float;
 use std::ops::Range;
 
 /// The most rows, and the most columns, of a tile.
@@ -13,7 +15,7 @@ pub const TILE_SIDE: usize = 1 << 16;
 const LONGEST: usize = 64;
 const GROUP: usize = 8;
 /// How far ahead the streams are asked for, in groups of entries. Gathers leave no room to run ahead by itself.
-const AHEAD: isize = 128;
+const AHEAD: usize = 128;
 
 pub(crate) type Kernel<T> = unsafe fn(&Segments<T>, &[Run], &[T], &mut [T]);
 pub(crate) type MirroredKernel<T> = unsafe fn(&Segments<T>, &mut [[T; 2]]);
@@ -35,6 +37,8 @@ pub(crate) struct Run {
     left: usize,
     len: usize,
     groups: usize,
+    /// Whether each group's rows are consecutive.
+    is_in_order: bool,
     first_index: usize,
     first_value: usize,
     /// No row, and no column, reaches these.
@@ -54,7 +58,7 @@ impl<T: Scalar> Segments<T> {
     /// Room for about `entries`. Room that is not used is never touched.
     pub fn with_capacity(entries: usize) -> Result<Self, OutOfMemory> {
         let steps = entries / (GROUP - 1) + LONGEST;
-        let (indices, values) = (Buffer::new(2 * steps)?, Buffer::new(steps * GROUP)?);
+        let (indices, values) = (Buffer::reserve(2 * steps)?, Buffer::reserve(steps * GROUP)?);
         Ok(Segments { runs: Vec::new(), indices, values, lens: (0, 0) })
     }
 
@@ -98,12 +102,25 @@ impl<T: Scalar> Segments<T> {
                         if lane < group.len() && step < values.len() { values[step] } else { T::ZERO };
                 }
             }
-            match self.runs[first_run..].last_mut().filter(|run| run.len == len) {
+            let is_in_order = (0..GROUP).all(|lane| rows[lane] as usize == rows[0] as usize + lane);
+            match self.runs[first_run..]
+                .last_mut()
+                .filter(|run| run.len == len && is_in_order == run.is_in_order)
+            {
                 Some(run) => {
                     (run.groups, run.reach) =
                         (run.groups + 1, (run.reach.0.max(reach.0), run.reach.1.max(reach.1)))
                 }
-                None => self.runs.push(Run { top, left, len, groups: 1, first_index, first_value, reach }),
+                None => self.runs.push(Run {
+                    top,
+                    left,
+                    len,
+                    groups: 1,
+                    is_in_order,
+                    first_index,
+                    first_value,
+                    reach,
+                }),
             }
         }
         Ok(())
@@ -174,39 +191,74 @@ impl<T: Scalar> Reader<T> {
     }
 
     #[inline(always)]
-    unsafe fn values<'a>(&mut self) -> &'a [T; GROUP] {
+    unsafe fn values<'a, const IS_STREAMED: bool>(&mut self) -> &'a [T; GROUP] {
         let values = &*self.values;
         self.values = self.values.add(1);
-        prefetch_slice(values, AHEAD * GROUP as isize);
-        prefetch_slice(&*self.indices, AHEAD * GROUP as isize);
+        if IS_STREAMED {
+            prefetch_near(self.values.wrapping_add(AHEAD));
+            prefetch_near(self.indices.wrapping_add(AHEAD));
+        }
         values
     }
 }
 
 /// # Safety
 /// `x` and `y` must cover the reach of `runs`, which must be those of `a`.
-pub(crate) unsafe fn add<T: Scalar, V: Vector>(a: &Segments<T>, runs: &[Run], x: &[T], y: &mut [T]) {
+pub(crate) unsafe fn add<T: Scalar, V: Lanes<T>>(a: &Segments<T>, runs: &[Run], x: &[T], y: &mut [T]) {
     V::enabled(
         #[inline(always)]
-        || {
-            for run in runs {
-                let (mut reader, x, y) =
-                    (Reader::new(a, run), x.as_ptr().add(run.left), y.as_mut_ptr().add(run.top));
-                for _ in 0..run.groups {
-                    let (rows, mut sums) = (reader.indices(), [T::ZERO; GROUP]);
-                    for _ in 0..run.len {
-                        let (columns, values) = (reader.indices(), reader.values());
-                        for lane in 0..GROUP {
-                            sums[lane] = add_product::<T, V>(sums[lane], values[lane], *x.add(columns[lane]));
-                        }
-                    }
+        || match a.lens.1 * size_of::<[T; GROUP]>() > STREAMED_BYTES {
+            true => add_runs::<T, V, true>(a, runs, x, y),
+            false => add_runs::<T, V, false>(a, runs, x, y),
+        },
+    )
+}
+
+#[inline(always)]
+unsafe fn add_runs<T: Scalar, V: Lanes<T>, const IS_STREAMED: bool>(
+    a: &Segments<T>,
+    runs: &[Run],
+    x: &[T],
+    y: &mut [T],
+) {
+    for run in runs {
+        let (mut reader, x, y) = (Reader::new(a, run), x.as_ptr().add(run.left), y.as_mut_ptr().add(run.top));
+        for _ in 0..run.groups {
+            let rows = reader.indices();
+            let (mut sums, mut vectors) = ([T::ZERO; GROUP], [V::zero(); GROUP]);
+            for _ in 0..run.len {
+                let (columns, values) = (reader.indices(), reader.values::<IS_STREAMED>());
+                if T::COMPLEX {
                     for lane in 0..GROUP {
-                        *y.add(rows[lane]) += sums[lane];
+                        sums[lane] += values[lane] * *x.add(columns[lane]);
+                    }
+                } else {
+                    for v in 0..GROUP / V::LANES {
+                        let x = V::gather(x.cast(), &columns[v * V::LANES..]);
+                        vectors[v] =
+                            vectors[v].add_product(V::read(values.as_ptr().add(v * V::LANES), V::LANES), x);
                     }
                 }
             }
-        },
-    )
+            for v in (0..GROUP / V::LANES).filter(|_| !T::COMPLEX) {
+                vectors[v].write(sums.as_mut_ptr().add(v * V::LANES), V::LANES);
+            }
+            if run.is_in_order {
+                let y = &mut *y.add(rows[0]).cast::<[T; GROUP]>();
+                *y = std::array::from_fn(|lane| y[lane] + sums[lane]);
+            } else {
+                for lane in 0..GROUP {
+                    *y.add(rows[lane]) += sums[lane];
+                }
+            }
+        }
+    }
+}
+
+/// sum + a·b
+#[inline(always)]
+fn add_product<T: Scalar, V: Vector>(sum: T, a: T, b: T) -> T {
+    if V::FUSES && !T::COMPLEX { T::from_real(a.re().mul_add(b.re(), sum.re())) } else { sum + a * b }
 }
 
 /// # Safety
@@ -223,7 +275,7 @@ pub(crate) unsafe fn add_mirrored<T: Scalar, V: Vector>(a: &Segments<T>, cells: 
                     let (rows, mut sums) = (reader.indices(), [T::ZERO; GROUP]);
                     let own: [T; GROUP] = std::array::from_fn(|lane| (*of_rows.add(rows[lane]))[0]);
                     for _ in 0..run.len {
-                        let (columns, values) = (reader.indices(), reader.values());
+                        let (columns, values) = (reader.indices(), reader.values::<true>());
                         for lane in 0..GROUP {
                             let ([x, y], value) = (&mut *of_columns.add(columns[lane]), values[lane]);
                             sums[lane] = add_product::<T, V>(sums[lane], value, *x);

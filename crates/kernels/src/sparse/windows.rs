@@ -1,12 +1,16 @@
 //! Pieces of diagonals, which need no gather and next to no indices.
 
+use super::STREAMED_BYTES;
 use crate::Kernels;
 use crate::lanes::{Factor, Lanes};
-use crate::vector::prefetch_slice;
+use crate::vector::prefetch_near;
 use backsolve_core::{Buffer, OutOfMemory, Scalar};
 
 /// The rows of a slice, and so the entries of a window.
 pub const WINDOW: usize = 16;
+
+/// The most rows of a block. Within one the values of a diagonal lie together, so a window can start inside another.
+pub const WINDOW_BLOCK: usize = 128;
 
 pub(crate) type Kernel<T> = unsafe fn(&Windows<T>, usize, &[T], &mut [T]);
 
@@ -24,6 +28,9 @@ pub struct Window {
 pub struct Windows<T> {
     /// Where each slice's windows start, and where the last one's end.
     slices: Vec<u32>,
+    /// Values lie by diagonals within blocks of rows, in an order that the hardware's prefetcher cannot follow.
+    /// So each slice has an even share of its block's values, which start here, for an earlier slice to ask for.
+    shares: Vec<u32>,
     windows: Buffer<Window>,
     values: Buffer<T>,
     values_len: usize,
@@ -35,8 +42,8 @@ impl<T: Scalar> Windows<T> {
     /// Room for `most` windows, which must be under 2²⁸. Room that is not used is never touched.
     pub fn with_capacity(most: usize) -> Result<Self, OutOfMemory> {
         assert!(u32::try_from(most * WINDOW).is_ok());
-        let (windows, values) = (Buffer::new(most)?, Buffer::new(most * WINDOW)?);
-        Ok(Windows { slices: vec![0], windows, values, values_len: 0, reach: 0 })
+        let (windows, values) = (Buffer::reserve(most)?, Buffer::reserve(most * WINDOW)?);
+        Ok(Windows { slices: vec![0], shares: vec![0], windows, values, values_len: 0, reach: 0 })
     }
 
     /// All the values that are stored.
@@ -66,6 +73,14 @@ impl<T: Scalar> Windows<T> {
         self.slices.push(len);
     }
 
+    /// Ends a block, whose slices and values are those since the last one.
+    pub fn end_block(&mut self) {
+        let (slices, start) =
+            (self.slices.len() - self.shares.len(), self.shares[self.shares.len() - 1] as usize);
+        self.shares
+            .extend((1..=slices).map(|slice| (start + (self.values_len - start) * slice / slices) as u32));
+    }
+
     /// The windows of a slice.
     #[inline]
     pub fn slice(&self, index: usize) -> &[Window] {
@@ -85,25 +100,30 @@ impl<T: Scalar> Kernels<T> {
 /// # Safety
 /// `x` must cover the reach of `a`, and `a` the rows of `y`.
 pub(crate) unsafe fn multiply<T: Scalar, V: Lanes<T>>(a: &Windows<T>, first: usize, x: &[T], y: &mut [T]) {
-    /// Values are laid out by diagonals within blocks of rows, which the hardware's prefetcher cannot follow.
-    const AHEAD_BYTES: usize = 32 << 10;
     V::enabled(
         #[inline(always)]
         || {
             let (values, windows, vectors) = (a.values.as_ptr(), a.windows.as_ptr(), WINDOW / V::WIDTH);
-            let is_streamed = size_of_val(a.values()) > 1 << 20;
+            let is_streamed = size_of_val(a.values()) > STREAMED_BYTES;
+            let mut ahead = a
+                .shares
+                .get(first + WINDOW_BLOCK / WINDOW + 4..)
+                .filter(|_| is_streamed)
+                .unwrap_or_default()
+                .windows(2);
             for (edges, y) in a.slices[first..].windows(2).zip(y.chunks_mut(WINDOW)) {
+                let (mut wanted, end) = ahead.next().map_or((0, 0), |share| (share[0] as usize, share[1] as usize));
                 let mut sums = [V::zero(); WINDOW];
                 for index in edges[0]..edges[1] {
                     let Window { column, start } = *windows.add(index as usize);
                     let (values, x) = (values.add(start as usize), x.as_ptr().add(column as usize));
+
                     if is_streamed {
-                        prefetch_slice(
-                            &*values.cast::<[T; WINDOW]>(),
-                            (AHEAD_BYTES / size_of::<T>()) as isize,
-                        );
-                    }
-                    for v in 0..vectors {
+// A burst of requests would overflow the queue, so each window makes one.
+prefetch_near(a.values.as_ptr().wrapping_add(wanted).cast::<[T; WINDOW]>());
+wanted = end.min(wanted + WINDOW);
+}
+for v in 0..vectors {
                         let x = Factor::of_lanes::<T>(V::read(x.add(v * V::WIDTH), V::WIDTH), false);
                         sums[v] = x.add_to::<T>(sums[v], V::read(values.add(v * V::WIDTH), V::WIDTH));
                     }

@@ -60,6 +60,16 @@ pub(crate) trait Vector: Copy + 'static {
         self.sub_product(a, b)
     }
 
+    /// The numbers at the first `LANES` of `indices`.
+    #[inline(always)]
+    unsafe fn gather(from: *const Self::Real, indices: &[usize]) -> Self {
+        let mut lanes = [Self::Real::default(); MOST_LANES];
+        for lane in 0..Self::LANES {
+            lanes[lane] = *from.add(indices[lane]);
+        }
+        Self::load(lanes.as_ptr())
+    }
+
     /// The first `count ≤ LANES` lanes, and zeros after them.
     #[inline(always)]
     unsafe fn load_first(from: *const Self::Real, count: usize) -> Self {
@@ -106,6 +116,20 @@ pub(crate) fn prefetch<T>(address: *const T) {
         std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
+}
+
+/// Asks for `lines` to be brought into the nearest cache, for use within a microsecond. They need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch_near<T>(lines: *const T) {
+    for offset in (0..size_of::<T>()).step_by(64) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as in `prefetch`.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(lines.wrapping_byte_add(offset).cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        prefetch(lines.wrapping_byte_add(offset));
+    }
 }
 
 /// Asks for the memory that lies `ahead` entries on from `slice`, which need not be valid.

@@ -85,6 +85,11 @@ impl Vector for __m256d {
         store(self, to: *mut f64) = _mm256_storeu_pd(to, self);
         load_first(from: *const f64, count: usize) -> Self = _mm256_maskload_pd(from, first_words(2 * count));
         store_first(self, to: *mut f64, count: usize) = _mm256_maskstore_pd(to, first_words(2 * count), self);
+        // Loads and blends are faster than the gather instruction, and on some CPUs by several times.
+        gather(from: *const f64, indices: &[usize]) -> Self = _mm256_blend_pd::<0b1100>(
+            _mm256_blend_pd::<0b0010>(Self::splat(*from.add(indices[0])), Self::splat(*from.add(indices[1]))),
+            _mm256_blend_pd::<0b1000>(Self::splat(*from.add(indices[2])), Self::splat(*from.add(indices[3]))),
+        );
         add(self, other: Self) -> Self = _mm256_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_pd(self, other);
         mul(self, other: Self) -> Self = _mm256_mul_pd(self, other);

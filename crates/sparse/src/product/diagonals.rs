@@ -8,12 +8,10 @@ use crate::Csr;
 use backsolve_core::{OutOfMemory, Scalar};
 use backsolve_dense::Engine;
 use backsolve_iterate::runs;
-use backsolve_kernels::{WINDOW, Window, Windows, level2_cache_bytes};
+use backsolve_kernels::{WINDOW, WINDOW_BLOCK, Window, Windows, level2_cache_bytes};
 use std::cmp::Reverse;
 use std::ops::Range;
 
-/// Within this many rows the values of a diagonal lie together, so that a mirror image can straddle two windows.
-const BLOCK_ROWS: usize = 512;
 const RECENT_BITS: u32 = 10;
 /// The bytes of an entry in a tile, beside its value.
 const INDEX_BYTES: usize = 4;
@@ -35,7 +33,7 @@ pub(super) fn least_fill<T: Scalar>(engine: Engine<'_>, a: &Csr<'_, T>) -> Optio
         }
     }
     let is_lean = is_cached || windows * WINDOW * size_of::<T>() <= taken * (size_of::<T>() + INDEX_BYTES);
-    (2 * taken > entries && is_lean).then_some(least)
+    ((if is_cached { 4 } else { 2 }) * taken > entries && is_lean).then_some(least)
 }
 
 /// A window whose values have no place yet.
@@ -74,7 +72,7 @@ impl<'a, T: Scalar> Sorter<'a, T> {
             a,
             first_row: rows.start,
             least_fill,
-            block_rows: engine.block(BLOCK_ROWS).next_multiple_of(2 * WINDOW),
+            block_rows: engine.block(WINDOW_BLOCK).next_multiple_of(2 * WINDOW),
             windows: Windows::with_capacity(a.entries_in(rows) / least_fill)?,
             draft_of: vec![0; a.rows() + a.cols()],
             drafts: Vec::new(),
@@ -102,6 +100,7 @@ impl<'a, T: Scalar> Sorter<'a, T> {
                     start: draft.start,
                 }));
             }
+            self.windows.end_block();
         }
         (&self.leftovers.0, &self.leftovers.1, &self.leftovers.2)
     }

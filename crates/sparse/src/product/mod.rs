@@ -119,7 +119,7 @@ impl<T: Element> Part<T> {
     ) -> Result<Self, OutOfMemory> {
         let mut sorter = least_fill.map(|fill| Sorter::new(engine, a, rows.clone(), fill)).transpose()?;
         let tiling = if sorter.is_some() {
-            Tiling::of_leftovers::<T>(engine)
+            Tiling::of_leftovers(engine)
         } else {
             Tiling::new(engine, a, rows.clone())
         };

@@ -31,7 +31,7 @@ impl Tiling {
     }
 
     /// For the entries that no window took.
-    pub fn of_leftovers<T: Scalar>(engine: Engine<'_>) -> Self {
+    pub fn of_leftovers(engine: Engine<'_>) -> Self {
         Self::of_shape(engine, 2048, TILE_SIDE)
     }
 

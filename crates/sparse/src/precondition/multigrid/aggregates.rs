@@ -7,6 +7,7 @@ use crate::assemble::RowSum;
 use crate::csr::{Csr, cut};
 use crate::precondition::jacobi::diagonal_and_size;
 use backsolve_core::{Buffer, OutOfMemory, Real, Scalar, Team, c64};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
@@ -16,9 +17,9 @@ const SETTLED: f64 = 5.0;
 const ENOUGH: f64 = 5.5;
 const ROUNDS: u8 = 4;
 /// The greatest flaw, for each neighbour that a row has on average. On an even grid it is ½.
-const MOST_FLAW: f64 = 1.5;
+const MOST_FLAW: f64 = 1.25;
 /// A later neighbour must be better by this factor, so that rounding does not break a grid's pattern.
-const CLEARLY_BETTER: f64 = 0.9;
+const CLEARLY_BETTER: f64 = 1.1;
 
 /// The map from unknowns to their groups. No group spans two threads' rows.
 pub(super) struct Aggregates {
@@ -64,10 +65,8 @@ impl Aggregates {
             |group, sum| {
                 let (top, leader) = firsts[group];
                 for (columns, values) in members(&next[top..], leader).map(|member| a.row(top + member)) {
-                    let terms = columns.iter().map(|&j| groups[j as usize]).zip(values);
-                    terms
-                        .filter(|&(other, _)| other != NONE)
-                        .for_each(|(other, &value)| sum.add(other, value));
+                    let terms = columns.iter().map(|&j| groups[j as usize]).zip(values.iter().copied());
+                    sum.add(terms.filter(|&(other, _)| other != NONE));
                 }
             },
         )?;
@@ -113,22 +112,23 @@ struct Matching<'a, T> {
     first: usize,
     leader: &'a mut [u32],
     next: &'a mut [u32],
-    /// For each leader its group's d, and the round in which it was last matched.
-    weight: Vec<f64>,
+    /// For each leader 1/d, and the round in which it was last matched. A last entry stands for all that are not ours.
+    lightness: Vec<f64>,
     matched_in: Vec<u8>,
 }
 
 impl<'a, T: Scalar> Matching<'a, T> {
     fn new(a: &'a Csr<'a, T>, rows: Range<usize>, leader: &'a mut [u32], next: &'a mut [u32]) -> Self {
-        let (first, mut weight) = (rows.start, Vec::with_capacity(rows.len()));
+        let (first, mut lightness) = (rows.start, Vec::with_capacity(rows.len() + 1));
         for ((i, columns, values), leader) in a.rows_in(rows).zip(leader.iter_mut()) {
             let (diagonal, size) = diagonal_and_size(i, columns, values);
             let own = diagonal.modulus().as_f64();
             *leader = if own >= SETTLED * (size.as_f64() - own) { NONE } else { (i - first) as u32 };
-            weight.push(diagonal.re().as_f64());
+            lightness.push(diagonal.re().as_f64().recip());
         }
         next.fill(NONE);
-        Matching { a, first, matched_in: vec![0; leader.len()], leader, next, weight }
+        lightness.push(f64::NAN);
+        Matching { a, first, matched_in: vec![0; lightness.len()], leader, next, lightness }
     }
 
     /// Returns each group's leader, and the entries in its rows.
@@ -137,7 +137,8 @@ impl<'a, T: Scalar> Matching<'a, T> {
         let neighbours = a.entries_in(first..first + len) as f64 / len as f64 - 1.0;
         let most_flaw = MOST_FLAW * neighbours.max(6.0);
         let mut leaders: Vec<u32> = self.leader.iter().copied().filter(|&leader| leader != NONE).collect();
-        let (goal, mut couplings) = (leaders.len() as f64 / ENOUGH, RowSum::<f64>::new(len));
+        let (goal, mut couplings) =
+            (leaders.len() as f64 / ENOUGH, RowSum::new(len + 1));
         for round in 1..=ROUNDS {
             for &own in &leaders {
                 if self.matched_in[own as usize] != round {
@@ -159,23 +160,24 @@ impl<'a, T: Scalar> Matching<'a, T> {
     }
 
     fn best_partner(&self, own: u32, round: u8, most_flaw: f64, couplings: &mut RowSum<f64>) -> Option<u32> {
+        let foreign = self.leader.len() as u32;
         for (columns, values) in members(self.next, own).map(|member| self.a.row(self.first + member)) {
-            for (&j, value) in columns.iter().zip(values) {
-                let other = self.leader.get((j as usize).wrapping_sub(self.first)).copied().unwrap_or(NONE);
-                if self.matched_in.get(other as usize).is_some_and(|&last| last != round) {
-                    couplings.add(other, -value.re().as_f64());
-                }
-            }
+            let leader = |&j: &u32| {
+                self.leader
+                    .get((j as usize).wrapping_sub(self.first))
+                    .map_or(foreign, |&leader| leader.min(foreign))
+            };
+            couplings.add(columns.iter().map(leader).zip(values.iter().map(|value| -value.re().as_f64())));
         }
-        let (own_weight, mut best) = (self.weight[own as usize], (most_flaw, None));
-        for (other, coupling) in couplings.entries.drain(..) {
-            let weight = self.weight[other as usize];
-            let flaw = own_weight * weight / ((own_weight + weight) * coupling);
-            if flaw > 0.0 && flaw < best.0 {
-                best = (CLEARLY_BETTER * flaw, Some(other));
-            }
-        }
-        best.1
+        let (own_lightness, mut least_merit, mut best) =
+            (self.lightness[own as usize], most_flaw.recip(), NONE);
+        couplings.drain(|other, coupling| {
+            let merit = coupling * (own_lightness + self.lightness[other as usize]);
+            let is_better = (merit > least_merit) & (self.matched_in[other as usize] != round);
+            least_merit = select_unpredictable(is_better, CLEARLY_BETTER * merit, least_merit);
+            best = select_unpredictable(is_better, other, best);
+        });
+        (best != NONE).then_some(best)
     }
 
     fn join(&mut self, own: u32, partner: u32, round: u8) {
@@ -184,7 +186,8 @@ impl<'a, T: Scalar> Matching<'a, T> {
             (self.leader[member], last) = (own, member);
         }
         self.next[last] = std::mem::replace(&mut self.next[own as usize], partner);
-        self.weight[own as usize] += self.weight[partner as usize];
+        self.lightness[own as usize] =
+            (self.lightness[own as usize].recip() + self.lightness[partner as usize].recip()).recip();
         self.matched_in[partner as usize] = round;
     }
 }

@@ -79,9 +79,15 @@ impl<'a, T: Element> Level<'a, T> {
         let (aggregates, coarse) = Aggregates::new(engine.team, a)?;
         let kept = coarse.nonzeros() as f64 / a.nonzeros() as f64;
         let below = match coarse.rows() > 0 && kept <= USELESS {
-            true => {
-                Some((aggregates, RefCell::new(Coarse::new(engine, &coarse, is_hermitian, kept <= TWICE)?)))
-            }
+            true => Some((
+                aggregates,
+                RefCell::new(Coarse::new(
+                    engine,
+                    &coarse,
+                    is_hermitian,
+                    kept <= TWICE,
+                )?),
+            )),
             false => None,
         };
         // Dividing by the row's size makes the step safe on any row.
