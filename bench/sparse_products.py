@@ -52,7 +52,7 @@ class Product:
         """The time of the whole Python call, and the storage chosen."""
 
         def work() -> tuple[float, str]:
-            operator = backsolve.operator(self.a)  # type: ignore[attr-defined, unused-ignore]
+            operator = backsolve.operator(self.a)
             seconds = stopwatch.best(lambda: operator @ self.x)
             self.check(operator @ self.x, "backsolve")
             return seconds, operator.storage

@@ -14,12 +14,23 @@ class Sparse(Protocol):
 
 Operand: TypeAlias = ArrayLike | Sparse
 
+_WORKING_TYPES = frozenset(map(np.dtype, "fdFD"))
+
 
 def promoted(*operands: Any) -> tuple[Array, ...]:
     """The operands as plain arrays in native byte order, in the dtype that numpy.linalg.solve would use."""
+    if _are_ready(operands):
+        return operands
     arrays = [_as_array(operand) for operand in operands]
     dtype = np.result_type(*(_working_type(array.dtype) for array in arrays))
     return tuple(array.astype(dtype, copy=False) for array in arrays)
+
+
+def _are_ready(operands: tuple[Any, ...]) -> bool:
+    for operand in operands:
+        if type(operand) is not np.ndarray or operand.dtype != operands[0].dtype:
+            return False
+    return operands[0].dtype in _WORKING_TYPES
 
 
 def _as_array(operand: Any) -> Array:

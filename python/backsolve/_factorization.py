@@ -1,6 +1,5 @@
 """Factors kept for later solves, with right-hand sides of any dtype."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, overload
@@ -9,7 +8,9 @@ import numpy as np
 
 from ._arrays import Array, Operand, promoted
 from ._native import Factors
+from ._operator import Operator
 from ._outcomes import Report
+from ._systems import prepared
 
 Transpose = bool | Literal["N", "T", "C", "H"]
 
@@ -19,7 +20,7 @@ _TRANSPOSES |= {"C": (True, True), "H": (True, True)}
 
 
 def factor(
-    a: Operand,
+    a: Operand | Operator,
     *,
     method: str = "auto",
     precision: Literal["auto", "full"] = "auto",
@@ -27,22 +28,23 @@ def factor(
     threads: int | None = None,
     device: Literal["cpu", "cuda"] = "cpu",
     allow_ill_conditioned: bool = False,
+    memory_limit: float | None = None,
 ) -> "Factorization":
-    """Factors a square matrix in full precision, for many solves.
+    """Factors a square matrix, dense or sparse, in full precision, for many solves.
 
     The options and errors are those of `solve`. Later changes to `a` do not reach the result.
     """
-    options = method, precision, tol, threads, device, allow_ill_conditioned
-    return Factorization(promoted(a)[0], lambda matrix: Factors(matrix, *options))
+    options = method, precision, tol, threads, device, allow_ill_conditioned, memory_limit
+    return Factorization(Factors(prepared(a)[0], *options))
 
 
 class Factorization:
     """The factors of a square matrix A, from `factor`. Threads may share one."""
 
-    def __init__(self, a: Array, make_factors: Callable[[Array], Factors]) -> None:
-        self._factors, self._make_factors = make_factors(a), make_factors
-        self.shape: tuple[int, ...] = a.shape
-        self.dtype: np.dtype[Any] = a.dtype
+    def __init__(self, factors: Factors) -> None:
+        self._factors = factors
+        self.shape: tuple[int, ...] = (factors.order, factors.order)
+        self.dtype: np.dtype[Any] = factors.dtype
         self.report: Report = self._factors.report()
 
     @overload
@@ -88,7 +90,7 @@ class Factorization:
     @cached_property
     def _in_double(self) -> "Factorization":
         """Single-precision factors cannot promise a double-precision answer, so A is factored again."""
-        return Factorization(promoted(self._factors.matrix(), np.empty(0, np.float64))[0], self._make_factors)
+        return Factorization(self._factors.in_double())
 
     def _solve_by_parts(self, b: Array, transpose: Transpose) -> tuple[Array, Report]:
         """Solves for a complex B with real factors."""

@@ -1,10 +1,15 @@
-from collections.abc import Sequence
-from typing import Literal, TypedDict, final, overload
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, final, overload
 
-from typing_extensions import Unpack
+import numpy as np
+from typing_extensions import Self, Unpack
 
 from ._arrays import Array, Operand
+from ._maps import LinearOperator, Map, Preconditioner
 from ._outcomes import Report
+
+_Entries: TypeAlias = Operand | Product
+_Callback: TypeAlias = Callable[[int, float], object]
 
 __version__: str
 
@@ -18,17 +23,32 @@ class _Options(_CommonOptions, total=False):
     tol: float | None
     allow_ill_conditioned: bool
 
+class _LeastSquaresOptions(_CommonOptions, total=False):
+    memory_limit: float | None
+
+class _SolveOptions(_Options, total=False):
+    x0: Operand | None
+    maxiter: int | None
+    restart: int | None
+    preconditioner: Preconditioner | None
+    callback: _Callback | None
+    memory_limit: float | None
+
 @overload
 def solve(
-    a: Operand, b: Operand, *, report: Literal[False] = False, **options: Unpack[_Options]
+    a: _Entries | LinearOperator,
+    b: Operand,
+    *,
+    report: Literal[False] = False,
+    **options: Unpack[_SolveOptions],
 ) -> Array: ...
 @overload
 def solve(
-    a: Operand, b: Operand, *, report: Literal[True], **options: Unpack[_Options]
+    a: _Entries | LinearOperator, b: Operand, *, report: Literal[True], **options: Unpack[_SolveOptions]
 ) -> tuple[Array, Report]: ...
 @overload
 def solve(
-    a: Operand, b: Operand, *, report: bool, **options: Unpack[_Options]
+    a: _Entries | LinearOperator, b: Operand, *, report: bool, **options: Unpack[_SolveOptions]
 ) -> Array | tuple[Array, Report]: ...
 @overload
 def solve_banded(
@@ -49,32 +69,68 @@ def solve_banded(
 ) -> Array | tuple[Array, Report]: ...
 @overload
 def lstsq(
-    a: Operand, b: Operand, *, report: Literal[False] = False, **options: Unpack[_CommonOptions]
+    a: _Entries, b: Operand, *, report: Literal[False] = False, **options: Unpack[_LeastSquaresOptions]
 ) -> Array: ...
 @overload
 def lstsq(
-    a: Operand, b: Operand, *, report: Literal[True], **options: Unpack[_CommonOptions]
+    a: _Entries, b: Operand, *, report: Literal[True], **options: Unpack[_LeastSquaresOptions]
 ) -> tuple[Array, Report]: ...
 @overload
 def lstsq(
-    a: Operand, b: Operand, *, report: bool, **options: Unpack[_CommonOptions]
+    a: _Entries, b: Operand, *, report: bool, **options: Unpack[_LeastSquaresOptions]
 ) -> Array | tuple[Array, Report]: ...
+def solve_prepared(
+    options: Options,
+    a: object,
+    b: Array,
+    x0: Array | None,
+    preconditioner: Map | None,
+    callback: _Callback | None,
+    report: bool,
+) -> Array | tuple[Array, Report]: ...
+
+@final
+class Options: ...
+
+class Product:
+    _transposed: bool
+    _conjugated: bool
+    _threads: int | None
+    def __new__(
+        cls, source: object, threads: int | None = None, transposed: bool = False, conjugated: bool = False
+    ) -> Self: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def nnz(self) -> int: ...
+    @property
+    def storage(self) -> str: ...
+    def _rows(self) -> list[Array]: ...
+    def __matmul__(self, x: Operand, /) -> Array: ...
+    def __rmatmul__(self, x: Operand, /) -> Array: ...
 
 @final
 class Factors:
     def __new__(
         cls,
-        a: Array,
+        a: object,
         method: str,
         precision: str,
         tol: float | None,
         threads: int | None,
         device: str,
         allow_ill_conditioned: bool,
+        memory_limit: float | None,
     ) -> Factors: ...
+    @property
+    def order(self) -> int: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
     def solve(
         self, b: Array, transposed: bool, conjugated: bool, report: bool
     ) -> Array | tuple[Array, Report]: ...
-    def matrix(self) -> Array: ...
+    def in_double(self) -> Factors: ...
     def slogdet(self) -> tuple[complex, float]: ...
     def report(self) -> Report: ...

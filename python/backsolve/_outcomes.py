@@ -13,7 +13,7 @@ class Report:
     """How a system was solved. The attributes are named as the command line's JSON keys."""
 
     status: str
-    """Always "solved": any other outcome is an exception."""
+    """Either "solved", or "not_converged" in the report of a ConvergenceError."""
     method: str
     precision: str
     """The number type of the factors, such as "f32"."""
@@ -33,13 +33,17 @@ class Report:
     """From lstsq, the number of singular values that were kept."""
     structure: str
     """The structure that the method made use of, such as "band"."""
+    preconditioner: str | None = None
+    """That of an iterative method: "jacobi", "ic", "ilu", "multigrid", or "custom" for the caller's own."""
+    residual: float | None = None
+    """From an iterative method, the recomputed ‖b − Ax‖₂ / ‖b‖₂, for the worst column."""
 
 
 class _NoAnswer(LinAlgError):
     members: list[Any]
     """From a stack, the indices of the members that failed."""
     x: Array
-    """From a stack, the answers of the others. The failed members' entries are NaN."""
+    """From an iteration, the best iterate. From a stack, the others' answers, with NaN for the failed."""
 
 
 class SingularError(_NoAnswer):
@@ -51,3 +55,8 @@ class SingularError(_NoAnswer):
 
 class ConvergenceError(_NoAnswer):
     """No answer passed the acceptance check."""
+
+    reason: str | None = None
+    """From an iteration, why it stopped."""
+    report: Report | None = None
+    """From an iteration, the figures of its best iterate, and what else was tried."""

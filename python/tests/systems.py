@@ -1,6 +1,7 @@
 """Test systems, and the promise that every answer is held to."""
 
 import numpy as np
+import scipy.sparse
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 # Large enough for threads, blocking and low-precision factors.
@@ -39,3 +40,22 @@ def assert_solves(a, b, x):
     a, b, x = (np.asarray(operand, wider) for operand in (a, b, x))
     scale = np.abs(a).sum(axis=1).max() * np.abs(x).max(axis=0) + np.abs(b).max(axis=0)
     assert np.all(np.abs(b - a @ x).max(axis=0) <= bound * scale)
+
+
+def chain(n):
+    """The sparse tridiagonal matrix (−1, 2, −1)."""
+    return scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n), format="csr")
+
+
+def grid(side, dtype=np.float64):
+    """The sparse matrix of diffusion on a square, and a right-hand side."""
+    a = scipy.sparse.csr_array(scipy.sparse.kronsum(chain(side), chain(side)), dtype=dtype)
+    return a, random(side**2, dtype)
+
+
+def scattered(rows, cols, dtype=np.float64):
+    """A sparse matrix with a large diagonal, and a few entries at random in each row."""
+    rng = np.random.default_rng(rows)
+    places = rng.integers(rows, size=3 * rows), rng.integers(cols, size=3 * rows)
+    rest = scipy.sparse.coo_array((random(3 * rows, dtype), places), shape=(rows, cols))
+    return scipy.sparse.csr_array(rest + 4 * scipy.sparse.eye_array(rows, cols, dtype=dtype))

@@ -60,13 +60,20 @@ def test_threads_can_solve_at_once_and_share_factors():
                 assert_solves(a, column, x)
 
 
-def test_ctrl_c_interrupts():
+SLOW_CALLS = {
+    "factors": ("general(4000, np.complex128)", "method='qr', precision='full'"),
+    "iteration": ("chain(100_000), random(100_000)", "method='cg', preconditioner='none'"),
+}
+
+
+@pytest.mark.parametrize(("system", "options"), SLOW_CALLS.values(), ids=SLOW_CALLS)
+def test_ctrl_c_interrupts(system, options):
     # The sender can run only once the call has released the GIL. `extend` stores a result before Python
     # next looks for signals, so the list stays empty only if the call itself was cut short.
-    script = """
+    script = f"""
         from functools import partial
-        a, b = general(4000, np.complex128)
-        slow_call = partial(backsolve.solve, method="qr", precision="full", threads=1)
+        a, b = {system}
+        slow_call = partial(backsolve.solve, {options}, threads=1)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         backsolve.solve(a[:2, :2], b[:2])
         sys.setswitchinterval(1000)

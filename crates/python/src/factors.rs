@@ -1,9 +1,11 @@
 //! Kept factors of one dtype. `backsolve.Factorization` wraps them.
 
 use crate::call::Options;
+use crate::coefficients::{Coefficients, View};
 use crate::operand::{Number, Operand, with_number_type};
 use crate::{answer, outcome};
-use backsolve::{Factorization, Report, Transpose, c64};
+use backsolve::{Factorization, Report, Status, Transpose, c64};
+use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 
 #[pyclass(frozen, module = "backsolve._native")]
@@ -14,7 +16,9 @@ pub struct Factors {
 
 #[pymethods]
 impl Factors {
+    /// `a` comes from `backsolve._systems.prepared`.
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         a: &Bound<'_, PyAny>,
         method: &str,
@@ -23,10 +27,22 @@ impl Factors {
         threads: Option<isize>,
         device: &str,
         allow_ill_conditioned: bool,
+        memory_limit: Option<f64>,
     ) -> PyResult<Self> {
-        let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?;
-        let [a] = Operand::of_one_dtype([a])?;
-        Ok(Factors { kept: with_number_type!(a.dtype(), factor_as(&a, options))?, options })
+        let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?
+            .with_memory_limit(memory_limit)?;
+        let (py, a) = (a.py(), Coefficients::new(a)?);
+        Ok(Factors { kept: with_number_type!(a.dtype(), factor_as(py, &a, options))?, options })
+    }
+
+    #[getter]
+    fn order(&self) -> usize {
+        self.kept.rows()
+    }
+
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> Bound<'py, PyArrayDescr> {
+        self.kept.descriptor(py)
     }
 
     /// `b` must have the dtype of the factors.
@@ -46,8 +62,9 @@ impl Factors {
         self.kept.solve_for(&b, transpose, self.options, report)
     }
 
-    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.kept.copy_of_matrix(py)
+    /// The same matrix, factored again in double precision.
+    fn in_double(&self, py: Python<'_>) -> PyResult<Self> {
+        Ok(Factors { kept: self.kept.in_double(py, self.options)?, options: self.options })
     }
 
     fn slogdet(&self) -> (c64, f64) {
@@ -55,19 +72,24 @@ impl Factors {
     }
 
     fn report<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        outcome::report(py, self.kept.how_factored())
+        outcome::report(py, Status::Solved, self.kept.how_factored())
     }
 }
 
-fn factor_as<T: Number>(a: &Operand<'_>, options: Options) -> PyResult<Box<dyn Kept>> {
-    let matrix = a.as_matrix::<T>()?;
-    Ok(Box::new(options.run(a.py(), a.len(), |solver| solver.factor(matrix))?))
+fn factor_as<T: Number>(py: Python<'_>, a: &Coefficients<'_>, options: Options) -> PyResult<Box<dyn Kept>> {
+    let view = a.view::<T>()?;
+    Ok(Box::new(options.run(py, view.size(), |solver| match view {
+        View::Dense(a) => solver.factor(a),
+        View::Sparse(a) => solver.factor_sparse(a.get()),
+    })?))
 }
 
 /// A factorization with its number type hidden, since a Python class cannot be generic.
 trait Kept: Send + Sync {
     fn how_factored(&self) -> &Report;
-    fn copy_of_matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>>;
+    fn rows(&self) -> usize;
+    fn descriptor<'py>(&self, py: Python<'py>) -> Bound<'py, PyArrayDescr>;
+    fn in_double(&self, py: Python<'_>, options: Options) -> PyResult<Box<dyn Kept>>;
     fn complex_slogdet(&self) -> (c64, f64);
     fn solve_for<'py>(
         &self,
@@ -83,12 +105,21 @@ impl<T: Number> Kept for Factorization<T> {
         self.report()
     }
 
-    fn copy_of_matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        answer::to_array(
-            py,
-            self.matrix().map_err(|error| outcome::exception(py, error))?,
-            &[self.order(); 2],
-        )
+    fn rows(&self) -> usize {
+        self.order()
+    }
+
+    fn descriptor<'py>(&self, py: Python<'py>) -> Bound<'py, PyArrayDescr> {
+        numpy::dtype::<T>(py)
+    }
+
+    fn in_double(&self, py: Python<'_>, options: Options) -> PyResult<Box<dyn Kept>> {
+        options.run(py, self.order().saturating_pow(2), |solver| {
+            Ok(match T::COMPLEX {
+                true => Box::new(solver.factor_again::<T, c64>(self)?) as Box<dyn Kept>,
+                false => Box::new(solver.factor_again::<T, f64>(self)?),
+            })
+        })
     }
 
     fn complex_slogdet(&self) -> (c64, f64) {
@@ -104,7 +135,8 @@ impl<T: Number> Kept for Factorization<T> {
         with_report: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (columns, entries) = (b.as_columns::<T>()?, self.order().pow(2).saturating_add(b.len()));
-        let solution = options.run(b.py(), entries, |solver| solver.solve_with(self, transpose, columns))?;
-        answer::to_python(solution, b, with_report)
+        let result =
+            options.attempt(b.py(), entries, |solver| solver.solve_with(self, transpose, columns))?;
+        answer::to_python(result, b, with_report)
     }
 }

@@ -2,37 +2,53 @@
 
 mod answer;
 mod call;
+mod coefficients;
 mod factors;
+mod hooks;
 mod operand;
 mod outcome;
+mod product;
+mod sparse;
 mod stack;
+mod system;
 
 use call::Options;
+use coefficients::{Coefficients, View};
 use operand::{Number, Operand, with_number_type};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyString;
 
 /// Solves A X = B, and checks the answer.
 ///
-/// `a` is square, and `b` is a vector or a matrix of right-hand sides. X has the shape of `b`, and the
-/// dtype that numpy.linalg.solve would give. Stacks broadcast as they do there. With `report=True` the result is
-/// `(x, Report)`.
+/// `a` is square: an array, a SciPy sparse matrix, or an operator with `shape` and `matvec`. `b` is a vector or a
+/// matrix of right-hand sides. X has the shape of `b`, and the dtype that numpy.linalg.solve would give. Stacks
+/// broadcast as they do there. With `report=True` the result is `(x, Report)`.
 ///
 /// method: "auto", "lu", "cholesky", "ldlt", "qr", "diagonal", "triangular", "tridiagonal", "band_lu",
-///     "band_cholesky" or "block_diagonal".
+///     "band_cholesky" or "block_diagonal"; or to iterate, "cg", "minres", "gmres" or "bicgstab".
 /// precision: "auto" may factor in lower precision and refine; "full" does not.
 /// tol: the relative residual at which an iterative method stops.
 /// threads: the most threads to use.
 /// device: "cpu" or "cuda".
 /// allow_ill_conditioned: return the backward-stable answer even if no digit of it can be trusted.
+/// x0: where an iteration starts, in the shape of `b`.
+/// maxiter: the most iterations on each right-hand side.
+/// restart: the steps between restarts of GMRES.
+/// preconditioner: "auto", "none", "jacobi", "ic", "ilu" or "multigrid"; or an approximate inverse of A, as a
+///     function of a vector, an operator with `matvec`, or a matrix.
+/// callback: called as `callback(iteration, residual)` after each iteration. It may raise StopIteration.
+/// memory_limit: the most bytes that the factors of a sparse matrix may take.
 ///
 /// Raises SingularError or ConvergenceError if there is no trustworthy answer, and ValueError for a bad
-/// shape, a bad option, NaN or infinity. From a stack, the exception's `members` lists those that failed, and its
-/// `x` holds the others' answers.
+/// shape, a bad option, NaN or infinity. From an iteration, the exception has a `reason`, a `report`, and the best
+/// iterate as `x`. From a stack, its `members` lists those that failed, and its `x` holds the others' answers.
 #[pyfunction]
 #[pyo3(signature = (
     a, b, *, method = "auto", precision = "auto", tol = None, threads = None, device = "cpu",
-    allow_ill_conditioned = false, report = false
+    allow_ill_conditioned = false, x0 = None, maxiter = None, restart = None, preconditioner = None,
+    callback = None, memory_limit = None, report = false
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 fn solve<'py>(
@@ -44,20 +60,45 @@ fn solve<'py>(
     threads: Option<isize>,
     device: &str,
     allow_ill_conditioned: bool,
+    x0: Option<&Bound<'py, PyAny>>,
+    maxiter: Option<isize>,
+    restart: Option<isize>,
+    preconditioner: Option<&Bound<'py, PyAny>>,
+    callback: Option<&Bound<'py, PyAny>>,
+    memory_limit: Option<f64>,
     report: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?;
-    let [a, b] = Operand::of_one_dtype([a, b])?;
-    if a.is_stack() || b.is_stack() {
-        return stack::solve(&a, &b, options, report);
+    let named = preconditioner.and_then(|word| word.cast::<PyString>().ok());
+    let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?
+        .with_memory_limit(memory_limit)?
+        .with_iteration(named.map(|word| word.to_str()).transpose()?, maxiter, restart)?;
+    let own = preconditioner.filter(|_| named.is_none());
+    if x0.or(own).or(callback).is_none()
+        && let Some([a, b]) = Operand::all_in_place([a, b])
+    {
+        return solve_arrays(&a, &b, options, report);
     }
-    with_number_type!(a.dtype(), solve_as(Task::Solve, &a, &b, options, report))
+    static SOLVE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    SOLVE.import(a.py(), "backsolve._systems", "solve")?.call1((options, a, b, x0, own, callback, report))
+}
+
+/// The way of dense arrays and stacks with nothing of the caller's added.
+fn solve_arrays<'py>(
+    a: &Operand<'py>,
+    b: &Operand<'py>,
+    options: Options,
+    with_report: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    if a.is_stack() || b.is_stack() {
+        return stack::solve(a, b, options, with_report);
+    }
+    with_number_type!(a.dtype(), solve_as(None, a, b, options, with_report))
 }
 
 /// Solves A X = B for a band in SciPy's layout, in time and memory linear in its order.
 ///
 /// With `l_and_u = (l, u)`, A has l diagonals below the main one and u above, and `ab[u + i - j, j]` is its entry
-/// (i, j). The options and errors are those of `solve`.
+/// (i, j). The options that it has, and the errors, are those of `solve`.
 #[pyfunction]
 #[pyo3(signature = (
     l_and_u, ab, b, *, method = "auto", precision = "auto", tol = None, threads = None, device = "cpu",
@@ -83,63 +124,75 @@ fn solve_banded<'py>(
         )));
     };
     let [ab, b] = Operand::of_one_dtype([ab, b])?;
-    with_number_type!(ab.dtype(), solve_as(Task::Banded(lower, upper), &ab, &b, options, report))
+    with_number_type!(ab.dtype(), solve_as(Some((lower, upper)), &ab, &b, options, report))
 }
 
 /// The X of least norm that minimises ‖B − A X‖₂, checked through ‖Aᴴ(B − A X)‖₂.
 ///
-/// `a` is m×n, of any rank, and `b` is a vector or a matrix with m rows. X has n rows. Singular values up to
+/// `a` is m×n, dense or sparse, of any rank, and `b` is a vector or a matrix with m rows. X has n rows. Singular values up to
 /// eps·max(m, n)·σ₁ count as zero, with the eps of X's dtype. With `report=True` the result is `(x, Report)`,
 /// and the report has the rank.
 ///
 /// method: "auto", "svd", or "qr" for a matrix of full rank.
 /// threads: the most threads to use.
 /// device: "cpu" or "cuda".
+/// memory_limit: the most bytes that the factors of a sparse matrix may take.
 ///
 /// Raises ConvergenceError if there is no trustworthy answer, and ValueError for a bad shape, a bad option,
 /// NaN or infinity.
 #[pyfunction]
-#[pyo3(signature = (a, b, *, method = "auto", threads = None, device = "cpu", report = false))]
+#[pyo3(signature = (a, b, *, method = "auto", threads = None, device = "cpu", memory_limit = None, report = false))]
 fn lstsq<'py>(
     a: &Bound<'py, PyAny>,
     b: &Bound<'py, PyAny>,
     method: &str,
     threads: Option<isize>,
     device: &str,
+    memory_limit: Option<f64>,
     report: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let options = Options::parse(method, "auto", None, threads, device, false)?;
-    let [a, b] = Operand::of_one_dtype([a, b])?;
-    with_number_type!(a.dtype(), solve_as(Task::LeastSquares, &a, &b, options, report))
+    let options =
+        Options::parse(method, "auto", None, threads, device, false)?.with_memory_limit(memory_limit)?;
+    let (a, b) = Coefficients::promoted_with(a, b)?;
+    with_number_type!(b.dtype(), lstsq_as(&a, &b, options, report))
 }
 
-#[derive(Clone, Copy)]
-enum Task {
-    Solve,
-    Banded(usize, usize),
-    LeastSquares,
+fn lstsq_as<'py, T: Number>(
+    a: &Coefficients<'py>,
+    b: &Operand<'py>,
+    options: Options,
+    with_report: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (view, columns) = (a.view::<T>()?, b.as_columns::<T>()?);
+    let result = options.attempt(b.py(), view.size().saturating_add(b.len()), |solver| match view {
+        View::Dense(a) => solver.lstsq(a, columns),
+        View::Sparse(a) => solver.lstsq_sparse(a.get(), columns),
+    })?;
+    answer::to_python(result, b, with_report)
 }
 
+/// `a` is a compact band if it has `widths`.
 fn solve_as<'py, T: Number>(
-    task: Task,
+    widths: Option<(usize, usize)>,
     a: &Operand<'py>,
     b: &Operand<'py>,
     options: Options,
     with_report: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (matrix, columns) = (a.as_matrix::<T>()?, b.as_columns::<T>()?);
-    let solution = options.run(a.py(), a.len().saturating_add(b.len()), |solver| match task {
-        Task::Solve => solver.solve(matrix, columns),
-        Task::Banded(lower, upper) => solver.solve_banded((lower, upper), matrix, columns),
-        Task::LeastSquares => solver.lstsq(matrix, columns),
+    let result = options.attempt(a.py(), a.len().saturating_add(b.len()), |solver| match widths {
+        None => solver.solve(matrix, columns),
+        Some(widths) => solver.solve_banded(widths, matrix, columns),
     })?;
-    answer::to_python(solution, b, with_report)
+    answer::to_python(result, b, with_report)
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{factors::Factors, lstsq, solve, solve_banded};
+    use super::{
+        call::Options, factors::Factors, lstsq, product::Product, solve, solve_banded, system::solve_prepared,
+    };
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]

@@ -2,7 +2,9 @@
 
 use backsolve::{MatRef, StackRef};
 use numpy::npyffi::NPY_TYPES::{NPY_CDOUBLE, NPY_CFLOAT, NPY_DOUBLE, NPY_FLOAT};
-use numpy::{PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{
+    PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -58,7 +60,8 @@ impl<'py> Operand<'py> {
             .ok_or_else(|| PyTypeError::new_err("the input cannot be converted to arrays of one dtype"))
     }
 
-    fn all_in_place<const N: usize>(objects: [&Bound<'py, PyAny>; N]) -> Option<[Self; N]> {
+    /// The objects themselves, if they have one dtype and need no conversion.
+    pub fn all_in_place<const N: usize>(objects: [&Bound<'py, PyAny>; N]) -> Option<[Self; N]> {
         let operands = objects.map(Self::in_place);
         let dtype = operands[0].as_ref()?.dtype;
         let ready = operands.iter().all(|operand| operand.as_ref().is_some_and(|it| it.dtype == dtype));
@@ -106,6 +109,12 @@ impl<'py> Operand<'py> {
 
     pub fn array(&self) -> &Bound<'py, PyUntypedArray> {
         &self.array
+    }
+
+    /// This as a vector with no gaps.
+    pub fn as_slice<T: Number>(&self) -> PyResult<&[T]> {
+        // SAFETY: as in `view`.
+        Ok(unsafe { self.array.cast::<PyArray1<T>>()?.as_slice() }?)
     }
 
     /// This, which has three dimensions, as a stack.

@@ -10,10 +10,10 @@ use pyo3::types::{PyTuple, PyType};
 import_exception!(backsolve._outcomes, SingularError);
 import_exception!(backsolve._outcomes, ConvergenceError);
 
-pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAny>> {
+pub fn report<'py>(py: Python<'py>, status: Status, report: &Report) -> PyResult<Bound<'py, PyAny>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    CLASS.import(py, "backsolve._outcomes", "Report")?.call1((
-        Status::Solved.name(),
+    let required = (
+        status.name(),
         report.method.name(),
         report.precision,
         report.backward_error,
@@ -25,7 +25,10 @@ pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAn
         PyTuple::new(py, report.abandoned.iter().map(ToString::to_string))?,
         report.rank,
         report.structure.name(),
-    ))
+    );
+    // PyO3 converts tuples of up to twelve.
+    let fields = required.into_pyobject(py)?.add((report.preconditioner, report.residual))?;
+    CLASS.import(py, "backsolve._outcomes", "Report")?.call1(fields.cast_into::<PyTuple>()?)
 }
 
 pub fn exception(py: Python<'_>, error: Error) -> PyErr {
@@ -35,16 +38,22 @@ pub fn exception(py: Python<'_>, error: Error) -> PyErr {
 /// The exception of the class that `error` has.
 pub fn exception_saying(py: Python<'_>, error: &Error, message: String) -> PyErr {
     let exception = match (error.status(), error) {
-        (_, Error::OutOfMemory(_)) => PyMemoryError::new_err(message),
+        (_, Error::OutOfMemory(_) | Error::FactorsTooLarge { .. }) => PyMemoryError::new_err(message),
         (Status::Singular, _) => SingularError::new_err(message),
         (Status::NotConverged, _) => ConvergenceError::new_err(message),
         (Status::InvalidInput, _) => PyValueError::new_err(message),
         _ => PyRuntimeError::new_err(message),
     };
+    add_details(exception.value(py), error).err().unwrap_or(exception)
+}
+
+fn add_details(exception: &Bound<'_, PyAny>, error: &Error) -> PyResult<()> {
     match error {
-        Error::Singular { rcond, .. } => {
-            exception.value(py).setattr("rcond", rcond).err().unwrap_or(exception)
+        Error::Singular { rcond, .. } => exception.setattr("rcond", rcond),
+        Error::Unfinished(unfinished) => {
+            exception.setattr("reason", unfinished.stop.to_string())?;
+            exception.setattr("report", report(exception.py(), error.status(), &unfinished.report)?)
         }
-        _ => exception,
+        _ => Ok(()),
     }
 }

@@ -32,13 +32,9 @@ fn solve_as<'py, T: Number>(
     with_report: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, matrices, columns) = (a.py(), a.as_stack::<T>()?, b.as_stack::<T>()?);
-    let result = options.run(py, a.len().saturating_add(b.len()), |solver| {
-        match solver.solve_stack(matrices, columns) {
-            Err(StackError::Whole(error)) => Err(error),
-            result => Ok(result),
-        }
-    })?;
-    let error = match result {
+    let entries = a.len().saturating_add(b.len());
+    let error = match options.attempt(py, entries, |solver| solver.solve_stack(matrices, columns))? {
+        Err(StackError::Whole(error)) => return Err(outcome::exception(py, error)),
         Ok(solution) => return answer::in_shape(py, solution, &x_shape, with_report),
         Err(error) => error,
     };
