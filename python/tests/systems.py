@@ -42,6 +42,10 @@ def assert_solves(a, b, x):
     assert np.all(np.abs(b - a @ x).max(axis=0) <= bound * scale)
 
 
+def unaligned(array):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
 def chain(n):
     """The sparse tridiagonal matrix (−1, 2, −1)."""
     return scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n), format="csr")

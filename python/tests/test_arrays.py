@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 
 import backsolve
-from systems import DTYPES, assert_solves, general
+from systems import DTYPES, assert_solves, general, unaligned
 
 
 def strided(array):
@@ -17,10 +17,6 @@ def strided(array):
 
 def read_only(array):
     return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
-
-
-def unaligned(array):
-    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
 
 def record_field(array):

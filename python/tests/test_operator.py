@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse.linalg
 
 import backsolve
-from systems import DTYPES, assert_solves, grid, random, scattered
+from systems import DTYPES, assert_solves, grid, random, scattered, unaligned
 
 
 def assert_matches(found, expected):
@@ -34,8 +34,7 @@ def test_products_match_numpy(a_type, x_type, columns):
 def test_x_may_be_any_array_like():
     a, x = grid(60)
     op = backsolve.operator(a, threads=2)
-    unaligned = np.frombuffer(b"\0" + x.tobytes(), offset=1)
-    for form in (x, x.tolist(), np.repeat(x, 2)[::2], x.astype(x.dtype.newbyteorder()), unaligned):
+    for form in (x, x.tolist(), np.repeat(x, 2)[::2], x.astype(x.dtype.newbyteorder()), unaligned(x)):
         assert_matches(op @ form, a @ x)
     assert_matches(op @ np.ones(3600, int), a @ np.ones(3600))
     assert not np.shares_memory(op @ x, op @ x)

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 
 import backsolve
-from systems import DTYPES, assert_solves, chain, grid, random, scattered
+from systems import DTYPES, assert_solves, chain, grid, random, scattered, unaligned
 
 CALLS = {
     "solve": backsolve.solve,
@@ -28,10 +28,6 @@ def test_every_format_is_solved(name, kind, dtype):
     for x in (backsolve.solve(a, b), backsolve.factor(a).solve(b)):
         assert (type(x), x.dtype) == (np.ndarray, dtype)
         assert_solves(a.toarray(), b, x)
-
-
-def unaligned(array):
-    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
 
 
 @pytest.mark.parametrize("attribute", ["indptr", "indices", "data"])
