@@ -5,9 +5,9 @@ use std::any::Any;
 
 /// A matrix or vector read from a file.
 #[derive(Debug)]
-pub struct Array {
+pub struct Array<M = AnyMat> {
     /// The entries. A vector is one column.
-    pub matrix: AnyMat,
+    pub matrix: M,
     /// Whether the file gave one dimension only.
     pub is_vector: bool,
     /// Where the file contradicts itself; the first place of each kind.

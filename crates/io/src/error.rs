@@ -19,7 +19,7 @@ impl Error {
     pub fn is_exhaustion(&self) -> bool {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         match &self.cause {
-            Cause::OutOfMemory { .. } => true,
+            Cause::OutOfMemory { .. } | Cause::TooManyEntries(_) => true,
             Cause::System(error) => matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge),
             Cause::Invalid(_) | Cause::InvalidLine { .. } => false,
         }
@@ -51,6 +51,9 @@ pub enum Cause {
         /// The request that was refused.
         refusal: OutOfMemory,
     },
+    /// The entries of a sparse matrix do not fit in memory.
+    #[error("cannot hold the entries: {0}")]
+    TooManyEntries(#[from] OutOfMemory),
     /// The operating system or the decompressor failed.
     #[error(transparent)]
     System(#[from] io::Error),

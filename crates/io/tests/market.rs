@@ -166,6 +166,19 @@ fn headers_are_not_trusted_with_memory() {
 }
 
 #[test]
+fn a_coordinate_file_can_stay_sparse() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mtx");
+    let body = "4000000000 4000000000 2\n4000000000 1 2 3\n2 2 5 0\n";
+    std::fs::write(&path, file("matrix coordinate complex hermitian", body)).unwrap();
+    let backsolve_io::Stored::ComplexSparse(a) = backsolve_io::read_stored(&path).unwrap().matrix else {
+        panic!("it is not sparse and complex")
+    };
+    let entries: Vec<_> = a.entries().map(|(i, j, value)| (i, j, value.re, value.im)).collect();
+    assert_eq!(entries, [(3_999_999_999, 0, 2.0, 3.0), (1, 1, 5.0, 0.0), (0, 3_999_999_999, 2.0, -3.0)]);
+}
+
+#[test]
 fn gzip_is_read_to_its_end_and_checked() {
     let mut members = [gzip(&file(ARRAY, "2 1\n3\n")), gzip("4\n")].concat();
     assert_eq!(rows_of::<f64>(read_as("a.mtx.GZ", &members).unwrap()), [[3.0], [4.0]]);

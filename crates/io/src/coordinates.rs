@@ -1,0 +1,69 @@
+//! A sparse matrix as a file lists it, and the matrices that may be sparse or dense.
+
+use crate::AnyMat;
+use backsolve_core::{OutOfMemory, c64, ensure_memory};
+
+/// Entries in any order, counted from 0, with any symmetry expanded. Those at one place are to be summed.
+#[derive(Debug)]
+pub struct Coordinates<T> {
+    /// The rows and columns that the file claims. They say nothing of its size.
+    pub shape: (usize, usize),
+    /// Each entry's row.
+    pub rows: Vec<u32>,
+    /// Each entry's column.
+    pub cols: Vec<u32>,
+    /// Each entry's value.
+    pub values: Vec<T>,
+}
+
+impl<T: Copy> Coordinates<T> {
+    /// The row, column and value of each entry.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> {
+        (0..self.values.len()).map(|k| (self.rows[k] as usize, self.cols[k] as usize, self.values[k]))
+    }
+
+    pub(crate) fn push(&mut self, row: u32, col: u32, value: T) -> Result<(), OutOfMemory> {
+        push(&mut self.rows, row)?;
+        push(&mut self.cols, col)?;
+        push(&mut self.values, value)
+    }
+}
+
+/// Grows with the data that has arrived, and fails where `Vec::push` would abort.
+pub(crate) fn push<E>(items: &mut Vec<E>, item: E) -> Result<(), OutOfMemory> {
+    if items.len() == items.capacity() {
+        let more = (items.len() / 4).max(1024);
+        let bytes = more * size_of::<E>();
+        ensure_memory(bytes)?;
+        items.try_reserve_exact(more).map_err(|_| OutOfMemory { bytes })?;
+    }
+    items.push(item);
+    Ok(())
+}
+
+/// A matrix in the storage of its file.
+#[derive(Debug)]
+pub enum Stored {
+    /// All its entries.
+    Dense(AnyMat),
+    /// Real entries of a sparse matrix.
+    RealSparse(Coordinates<f64>),
+    /// Complex entries of a sparse matrix.
+    ComplexSparse(Coordinates<c64>),
+}
+
+impl Stored {
+    /// Whether the entries have imaginary parts.
+    pub fn is_complex(&self) -> bool {
+        match self {
+            Stored::Dense(matrix) => matrix.is_complex(),
+            Stored::RealSparse(_) => false,
+            Stored::ComplexSparse(_) => true,
+        }
+    }
+
+    /// Whether the entries are in double precision.
+    pub fn is_double(&self) -> bool {
+        !matches!(self, Stored::Dense(matrix) if !matrix.is_double())
+    }
+}

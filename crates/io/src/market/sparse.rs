@@ -1,0 +1,46 @@
+//! Keeps the entries of a `coordinate` file, in memory that grows only with what has been read.
+
+use super::entries::{self, Entry};
+use super::header::{Header, Symmetry};
+use super::lines::Lines;
+use crate::coordinates::push;
+use crate::{Cause, Coordinates, Warning};
+use backsolve_core::{OutOfMemory, Scalar};
+
+pub fn read<T: Scalar<Real = f64>>(
+    lines: &mut Lines<'_>,
+    header: &Header,
+    warnings: &mut Vec<Warning>,
+) -> Result<Coordinates<T>, Cause> {
+    let mut matrix = Coordinates {
+        shape: (header.rows, header.cols),
+        rows: Vec::new(),
+        cols: Vec::new(),
+        values: Vec::new(),
+    };
+    // No dimension is over `MAX_DIMENSION`, so the indices fit.
+    entries::read(lines, header, warnings, |Entry { row, col, value }| {
+        Ok(matrix.push(row as u32, col as u32, value)?)
+    })?;
+    if header.symmetry != Symmetry::General {
+        warnings.extend(mirrored_pair(&matrix)?);
+    }
+    for stored in 0..matrix.values.len() {
+        let (row, col) = (matrix.rows[stored], matrix.cols[stored]);
+        if let Some(image) = header.symmetry.mirror(matrix.values[stored]).filter(|_| row != col) {
+            matrix.push(col, row, image)?;
+        }
+    }
+    Ok(matrix)
+}
+
+/// The first place where both (i, j) and (j, i) are stored and not zero.
+fn mirrored_pair<T: Scalar>(stored: &Coordinates<T>) -> Result<Option<Warning>, OutOfMemory> {
+    let nonzeros =
+        || stored.entries().filter(|&(.., value)| value != T::ZERO).map(|(row, col, _)| (row, col));
+    let mut images = Vec::new();
+    nonzeros().filter(|(row, col)| row < col).try_for_each(|(row, col)| push(&mut images, (col, row)))?;
+    images.sort_unstable();
+    let first = nonzeros().filter(|place| images.binary_search(place).is_ok()).min();
+    Ok(first.map(|(row, col)| Warning::BothTriangles { row: row + 1, col: col + 1 }))
+}
