@@ -1,6 +1,8 @@
 //! The commands and their options.
 
-use backsolve::{Device, Method, Precision, Solver};
+use backsolve::{Device, Method, Precision, Preconditioner, Solver};
+use backsolve_sparse::nas::{CLASSES, Class};
+use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum};
 use std::num::NonZeroUsize;
@@ -11,9 +13,11 @@ const EXAMPLES: &str = "\
 Examples:
   backsolve solve A.mtx b.mtx -o x.mtx
   backsolve solve A.npy B.npy -o X.npy --json
+  backsolve solve A.mtx b.mtx --method cg --preconditioner ic --tol 1e-10
   backsolve lstsq A.mtx b.mtx -o x.mtx
   backsolve info A.mtx
   backsolve bench lu -n 4000
+  backsolve bench nas-cg --class B
 
 Exit status: 0 solved; 1 no trustworthy solution; 2 bad usage or input; 3 the machine cannot.";
 
@@ -36,7 +40,7 @@ pub enum Command {
     Lstsq(Lstsq),
     /// Describe a matrix: its structure, and the method that would run
     Info(Info),
-    /// Time a solve on HPL's random matrix, or the ten Cell problems
+    /// Time a solve on HPL's random matrix, the ten Cell problems, or NAS CG
     Bench(Bench),
 }
 
@@ -61,18 +65,62 @@ pub struct Solve {
     /// The relative residual at which an iterative method may stop; direct methods never stop early
     #[arg(long, allow_negative_numbers = true)]
     pub tol: Option<f64>,
+    /// The preconditioner of an iterative method; with one named, the method auto iterates first
+    #[arg(long, default_value_t = Preconditioner::Auto, value_parser = one_of(Preconditioner::ALL, |choice| choice.name()))]
+    preconditioner: Preconditioner,
+    /// The most iterations on each right-hand side [default: 10n + 1000]
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<usize>,
+    /// The steps between restarts of GMRES [default: 30]
+    #[arg(long, value_name = "N")]
+    restart: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub iterates: Iterates,
     /// Return a backward-stable answer even if A is too ill-conditioned for it to be accurate
     #[arg(long)]
     pub allow_ill_conditioned: bool,
+    #[command(flatten)]
+    memory: Memory,
     #[command(flatten)]
     pub engine: Engine,
 }
 
 impl Solve {
     pub fn solver<'a>(&self) -> Solver<'a> {
-        let solver =
-            self.engine.solver().method(self.method).allow_ill_conditioned(self.allow_ill_conditioned);
+        let solver = self
+            .memory
+            .limit(self.engine.solver())
+            .method(self.method)
+            .preconditioner(self.preconditioner)
+            .allow_ill_conditioned(self.allow_ill_conditioned);
+        let solver = self.max_iterations.into_iter().fold(solver, Solver::max_iterations);
+        let solver = self.restart.map(usize::from).into_iter().fold(solver, Solver::restart);
         self.tol.into_iter().fold(solver, Solver::tolerance)
+    }
+}
+
+/// The files that an iteration starts from, and leaves behind.
+#[derive(clap::Args)]
+pub struct Iterates {
+    /// Where an iteration starts, in the shape of B [default: zero]
+    #[arg(long, value_name = "FILE")]
+    pub guess: Option<PathBuf>,
+    /// Where to save the best iterate if an iteration fails; it is not a solution
+    #[arg(long, value_name = "FILE")]
+    pub best_iterate: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct Memory {
+    /// The most that the factors of a sparse A may take, such as 8GB or 512MiB [default: 3/4 of the memory]
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+}
+
+impl Memory {
+    fn limit<'a>(&self, solver: Solver<'a>) -> Solver<'a> {
+        let bytes = self.memory_limit.map(|size| size.as_u64().try_into().unwrap_or(usize::MAX));
+        bytes.into_iter().fold(solver, Solver::memory_limit)
     }
 }
 
@@ -84,12 +132,14 @@ pub struct Lstsq {
     #[arg(long, default_value_t = Method::Auto)]
     method: Method,
     #[command(flatten)]
+    memory: Memory,
+    #[command(flatten)]
     engine: Engine,
 }
 
 impl Lstsq {
     pub fn solver<'a>(&self) -> Solver<'a> {
-        self.engine.solver().method(self.method)
+        self.memory.limit(self.engine.solver()).method(self.method)
     }
 }
 
@@ -103,9 +153,12 @@ pub struct Info {
 pub struct Bench {
     /// What to time
     pub benchmark: Benchmark,
-    /// The order of the matrix, for all but cell
+    /// The order of the matrix, for lu, cholesky and qr
     #[arg(short)]
     pub n: Option<NonZeroUsize>,
+    /// The size of the problem, for nas-cg
+    #[arg(long, conflicts_with = "n", ignore_case = true, value_parser = nas_class())]
+    pub class: Option<Class>,
     #[command(flatten)]
     pub engine: Engine,
 }
@@ -120,6 +173,8 @@ pub enum Benchmark {
     Qr,
     /// The ten f32 problems of the Cell Speed Challenge 2008
     Cell,
+    /// The CG kernel of the NAS Parallel Benchmarks
+    NasCg,
 }
 
 /// The options that every command shares.
@@ -149,4 +204,10 @@ where
     T: FromStr<Err = backsolve::Error> + Clone + Send + Sync,
 {
     PossibleValuesParser::new(all.iter().map(name)).try_map(|word| word.parse::<T>())
+}
+
+fn nas_class() -> impl TypedValueParser<Value = Class> {
+    PossibleValuesParser::new(CLASSES.map(|class| class.name)).try_map(|name| {
+        CLASSES.into_iter().find(|class| class.name.eq_ignore_ascii_case(&name)).ok_or("no such class")
+    })
 }

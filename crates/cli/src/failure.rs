@@ -1,20 +1,25 @@
 //! How a command ends when it has no answer.
 
-use crate::console;
+use crate::{console, summary};
 use backsolve::{Error, OutOfMemory, Status};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::fmt::Display;
 use std::process::ExitCode;
 
 pub struct Failure {
     status: Status,
     message: String,
-    rcond: Option<f64>,
+    /// What the JSON report has in place of nulls, and beside them.
+    details: Value,
 }
 
 impl Failure {
     pub fn new(status: Status, message: impl ToString) -> Self {
-        Failure { status, message: message.to_string(), rcond: None }
+        Failure { status, message: message.to_string(), details: Value::Null }
+    }
+
+    pub fn with_details(self, details: Value) -> Self {
+        Failure { details, ..self }
     }
 
     /// For an entry of `source` that is counted from 0. Files count from 1.
@@ -30,17 +35,20 @@ impl Failure {
     pub fn announce(&self, json: bool) -> ExitCode {
         console::tell(format_args!("error: {}", self.message));
         if json {
-            // If standard output fails as well, the first failure is still the one to report.
-            let _ = console::print_json(&json!({
+            let blank = json!({
                 "status": self.status.name(),
                 "message": self.message,
                 "method": null,
                 "precision": null,
+                "preconditioner": null,
                 "backward_error": null,
-                "rcond": self.rcond,
+                "residual": null,
+                "rcond": null,
                 "iterations": null,
                 "seconds": null,
-            }));
+            });
+            // If standard output fails as well, the first failure is still the one to report.
+            let _ = console::print_json(&summary::merged(blank, &self.details));
         }
         ExitCode::from(match self.status {
             Status::Solved => 0,
@@ -53,11 +61,19 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Failure {
-            status: error.status(),
-            message: error.to_string().replace("allow_ill_conditioned", "--allow-ill-conditioned"),
-            rcond: if let Error::Singular { rcond, .. } = error { Some(rcond) } else { None },
-        }
+        let message = error.to_string().replace("allow_ill_conditioned", "--allow-ill-conditioned");
+        Failure::new(error.status(), message).with_details(match &error {
+            Error::Singular { rcond, .. } => json!({ "rcond": rcond }),
+            Error::Unfinished(unfinished) => {
+                let details = json!({
+                    "status": error.status().name(),
+                    "reason": unfinished.stop.to_string(),
+                    "abandoned": summary::abandoned(&unfinished.report),
+                });
+                summary::with_report(details, &unfinished.report)
+            }
+            _ => Value::Null,
+        })
     }
 }
 

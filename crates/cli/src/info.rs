@@ -2,20 +2,17 @@
 
 use crate::args::Info;
 use crate::failure::Failure;
-use crate::{console, solve};
-use backsolve::{Element, Error, Inspection, Mat, Solver, Structure};
-use backsolve_io::AnyMat;
+use crate::input::{self, Matrix, with_scalar_type};
+use crate::{console, summary};
+use backsolve::{Element, Error, Inspection, Solver, Structure};
+use backsolve_io::Stored;
 use serde_json::json;
 use std::io::Write;
 
 pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
     let mut warnings = Vec::new();
-    let inspected = match solve::read(&args.a, &mut warnings)?.matrix {
-        AnyMat::F32(a) => inspect(&a),
-        AnyMat::F64(a) => inspect(&a),
-        AnyMat::C32(a) => inspect(&a),
-        AnyMat::C64(a) => inspect(&a),
-    };
+    let a = input::read_a(&args.a, false, &mut warnings)?;
+    let inspected = with_scalar_type!((a.is_complex(), a.is_double()), inspect(a));
     let (scalar, (rows, cols), found) = inspected.map_err(|error| match error {
         Error::NotFinite { row, col, .. } => Failure::not_finite(args.a.display(), row, col),
         error => error.into(),
@@ -59,11 +56,16 @@ pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
         ("symmetry", symmetry.into()),
         ("dominant", if found.is_dominant { "yes" } else { "no" }.into()),
         ("structure used", found.structure.to_string()),
-        ("first method", format!("{}, {} factors{remark}", found.method, found.precision)),
+        ("first method", format!("{}{remark}", summary::describe(found.method, found.precision))),
     ];
     console::print(|out| lines.iter().try_for_each(|(label, text)| writeln!(out, "{label:<16}{text}")))
 }
 
-fn inspect<T: Element>(a: &Mat<T>) -> Result<(&'static str, (usize, usize), Inspection), Error> {
-    Ok((T::NAME, (a.rows(), a.cols()), Solver::new().inspect(a)?))
+fn inspect<T: Element>(a: Stored) -> Result<(&'static str, (usize, usize), Inspection), Error> {
+    let a = Matrix::<T>::new(a)?;
+    let found = match &a {
+        Matrix::Dense(a) => Solver::new().inspect(a),
+        Matrix::Sparse(a) => Solver::new().inspect_sparse(a),
+    };
+    Ok((T::NAME, a.shape(), found?))
 }

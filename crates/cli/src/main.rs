@@ -8,6 +8,8 @@ mod cell;
 mod console;
 mod failure;
 mod info;
+mod input;
+mod nas;
 mod progress;
 mod solve;
 mod summary;
@@ -15,7 +17,7 @@ mod summary;
 use args::{Args, Command};
 use clap::Parser;
 use failure::Failure;
-use progress::Task;
+use solve::Task;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
@@ -28,7 +30,7 @@ fn main() -> ExitCode {
     };
     let solve = |task, solver, files| solve::run(task, solver, files, args.json)?.announce(args.json);
     let outcome = match &args.command {
-        Command::Solve(options) => solve(Task::Solve, options.solver(), &options.files),
+        Command::Solve(options) => solve(Task::Solve(&options.iterates), options.solver(), &options.files),
         Command::Lstsq(options) => solve(Task::LeastSquares, options.solver(), &options.files),
         Command::Info(options) => info::run(options, args.json),
         Command::Bench(options) => bench::run(options, args.json),

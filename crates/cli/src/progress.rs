@@ -1,6 +1,6 @@
 //! A progress bar for solves that keep a person waiting.
 
-use backsolve::{Element, Error, Mat, Solution, Solver};
+use backsolve::Solver;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
@@ -10,24 +10,8 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_millis(500);
 const STEPS: u64 = 1000;
 
-/// Which of the library's calls to make.
-#[derive(Clone, Copy)]
-pub enum Task {
-    Solve,
-    LeastSquares,
-}
-
-/// Solves, with a bar on standard error if that is a terminal and the work outlasts [`PATIENCE`].
-pub fn solve<T: Element>(
-    task: Task,
-    solver: Solver<'_>,
-    a: &Mat<T>,
-    b: &Mat<T>,
-) -> Result<Solution<T>, Error> {
-    let call = |solver: Solver<'_>| match task {
-        Task::Solve => solver.solve(a, b),
-        Task::LeastSquares => solver.lstsq(a, b),
-    };
+/// Makes `call`, with a bar on standard error if that is a terminal and the work outlasts [`PATIENCE`].
+pub fn watch<R>(solver: Solver<'_>, call: impl FnOnce(Solver<'_>) -> R) -> R {
     if !io::stderr().is_terminal() {
         return call(solver);
     }
@@ -44,6 +28,6 @@ pub fn solve<T: Element>(
 }
 
 fn new_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("factoring {wide_bar} {percent:>3}%");
+    let style = ProgressStyle::with_template("solving {wide_bar} {percent:>3}%");
     ProgressBar::new(STEPS).with_style(style.expect("the template is fixed"))
 }

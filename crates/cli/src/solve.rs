@@ -1,99 +1,121 @@
 //! `backsolve solve` and `backsolve lstsq`.
 
-use crate::args::Files;
-use crate::console;
+use crate::args::{Files, Iterates};
 use crate::failure::Failure;
-use crate::progress::{self, Task};
+use crate::input::{self, Matrix, with_scalar_type};
 use crate::summary::Summary;
-use backsolve::{Element, Error, Mat, OutOfMemory, Scalar, Solver, Status, c32, c64};
-use backsolve_io::{AnyMat, Array, Output, Warning};
+use crate::{console, progress};
+use backsolve::{Element, Error, Mat, Scalar, Solution, Solver, Status};
+use backsolve_io::{Array, Output, Stored};
 use std::path::Path;
 
 const ROW_SUMS: &str = "A*(1,...,1)";
 
-pub fn run(task: Task, solver: Solver<'_>, files: &Files, json: bool) -> Result<Summary, Failure> {
-    let output = files.output.as_deref().map(Output::new).transpose()?;
-    let mut warnings = Vec::new();
-    let a = read(&files.a, &mut warnings)?.matrix;
-    let b = files.b.as_deref().map(|path| read(path, &mut warnings)).transpose()?;
+/// Which of the library's calls to make.
+#[derive(Clone, Copy)]
+pub enum Task<'a> {
+    Solve(&'a Iterates),
+    LeastSquares,
+}
 
-    let either = |test: fn(&AnyMat) -> bool| test(&a) || b.as_ref().is_some_and(|b| test(&b.matrix));
-    let solve_promoted = match (either(AnyMat::is_complex), either(AnyMat::is_double)) {
-        (false, false) => solve_as::<f32>,
-        (false, true) => solve_as::<f64>,
-        (true, false) => solve_as::<c32>,
-        (true, true) => solve_as::<c64>,
+/// What was asked for. The places to write have been checked.
+struct Job<'a> {
+    task: Task<'a>,
+    solver: Solver<'a>,
+    files: &'a Files,
+    guess: Option<&'a Path>,
+    output: Option<Output>,
+    best_iterate: Option<Output>,
+    json: bool,
+}
+
+pub fn run(task: Task<'_>, solver: Solver<'_>, files: &Files, json: bool) -> Result<Summary, Failure> {
+    let (guess, best_iterate) = match task {
+        Task::Solve(iterates) => (iterates.guess.as_deref(), iterates.best_iterate.as_deref()),
+        Task::LeastSquares => (None, None),
     };
-    let mut summary = solve_promoted((task, solver), files, a, b, output, json)?;
+    let output = files.output.as_deref().map(Output::new).transpose()?;
+    let best_iterate = best_iterate.map(Output::new).transpose()?;
+    let job = Job { task, solver, files, guess, output, best_iterate, json };
+
+    let mut warnings = Vec::new();
+    let a = input::read_a(&files.a, matches!(task, Task::Solve(_)), &mut warnings)?;
+    let mut read = |path: Option<&Path>| path.map(|path| input::read_dense(path, &mut warnings)).transpose();
+    let (b, guess) = (read(files.b.as_deref())?, read(guess)?);
+
+    let is_complex = a.is_complex() || b.as_ref().is_some_and(|b| b.matrix.is_complex());
+    let is_double = a.is_double() || b.as_ref().is_some_and(|b| b.matrix.is_double());
+    if !is_complex && guess.as_ref().is_some_and(|guess| guess.matrix.is_complex()) {
+        return Err(Failure::new(Status::InvalidInput, "the first guess is complex, but the system is real"));
+    }
+    let mut summary = with_scalar_type!((is_complex, is_double), solve_as(&job, a, b, guess))?;
     summary.warnings = warnings;
     Ok(summary)
 }
 
-pub fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Array, Failure> {
-    let array = backsolve_io::read(path)?;
-    for warning in &array.warnings {
-        let message = format!("{}: {warning}", path.display());
-        // Solving would give a well-checked answer to a system that was probably not meant.
-        if matches!(warning, Warning::BothTriangles { .. }) {
-            return Err(Failure::new(Status::InvalidInput, message));
-        }
-        console::tell(format_args!("warning: {message}"));
-        warnings.push(message);
-    }
-    Ok(array)
-}
-
 fn solve_as<T: Element>(
-    (task, solver): (Task, Solver<'_>),
-    files: &Files,
-    a: AnyMat,
+    job: &Job<'_>,
+    a: Stored,
     b: Option<Array>,
-    output: Option<Output>,
-    json: bool,
+    guess: Option<Array>,
 ) -> Result<Summary, Failure> {
-    let a = a.cast::<T>()?;
+    let a = Matrix::<T>::new(a)?;
     let (b, is_vector) = match b {
         Some(b) => (b.matrix.cast()?, b.is_vector),
-        None => (row_sums(&a)?, true),
+        None => (a.row_sums()?, true),
     };
-    let solution = progress::solve(task, solver, &a, &b).map_err(|error| explain(error, files, &a))?;
-    match output {
+    let guess = guess.map(|guess| guess.matrix.cast()).transpose()?;
+    let result = progress::watch(job.solver, |solver| call(job.task, solver, &a, &b, guess.as_ref()));
+    if let (Err(Error::Unfinished(unfinished)), Some(output)) = (&result, &job.best_iterate)
+        && let Some(best) = unfinished.best_iterate::<T>()
+        && let Err(error) = output.write(best.view(), is_vector)
+    {
+        // The failure to converge is still the one to report.
+        console::tell(format_args!("warning: the best iterate was not saved: {error}"));
+    }
+    let solution = result.map_err(|error| job.explain(error, &a))?;
+    match &job.output {
         Some(output) => output.write(solution.x.view(), is_vector)?,
-        None if json => {}
+        None if job.json => {}
         None => console::print(|out| backsolve_io::write_matrix_market(out, solution.x.view()))?,
     }
-    Ok(Summary::new(solution, a.rows(), files.a.display(), source_of_b(files)))
+    let mut summary = Summary::new(solution, a.shape().0, job.files.a.display(), job.source_of_b());
+    summary.nonzeros = a.nonzeros();
+    Ok(summary)
 }
 
-fn source_of_b(files: &Files) -> String {
-    files.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
+fn call<T: Element>(
+    task: Task<'_>,
+    solver: Solver<'_>,
+    a: &Matrix<T>,
+    b: &Mat<T>,
+    guess: Option<&Mat<T>>,
+) -> Result<Solution<T>, Error> {
+    let iteration = guess.into_iter().fold(solver.iteration(), |iteration, guess| iteration.guess(guess));
+    match (task, a) {
+        (Task::Solve(_), Matrix::Dense(a)) => iteration.solve(a, b),
+        (Task::Solve(_), Matrix::Sparse(a)) => iteration.solve_sparse(a, b),
+        (Task::LeastSquares, Matrix::Dense(a)) => solver.lstsq(a, b),
+        (Task::LeastSquares, Matrix::Sparse(a)) => solver.lstsq_sparse(a, b),
+    }
 }
 
-/// A·(1,…,1), added up in the order of A's memory.
-fn row_sums<T: Scalar>(a: &Mat<T>) -> Result<Mat<T>, OutOfMemory> {
-    let mut sums = Mat::zeros(a.rows(), 1)?;
-    let (column, view) = (sums.col_mut(0), a.view());
-    if view.runs_along_rows() {
-        for (i, sum) in column.iter_mut().enumerate() {
-            *sum = (0..a.cols()).map(|j| view.at(i, j)).sum();
-        }
-    } else if !view.is_empty() {
-        for j in 0..a.cols() {
-            column.iter_mut().enumerate().for_each(|(i, sum)| *sum += view.at(i, j));
+impl Job<'_> {
+    fn source_of_b(&self) -> String {
+        self.files.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
+    }
+
+    /// Puts the library's error in terms of the user's files, which count from 1.
+    fn explain<T: Scalar>(&self, error: Error, a: &Matrix<T>) -> Failure {
+        let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
+        let in_file = |path: &Path, col| Failure::not_finite(path.display(), row, col);
+        // A row sum is spoiled by an entry of its row, unless it overflowed.
+        let spoiler = self.files.b.is_none().then(|| a.not_finite_in(row)).flatten();
+        match (operand, self.guess, spoiler) {
+            ("A", ..) => in_file(&self.files.a, col),
+            ("X0", Some(guess), _) => in_file(guess, col),
+            (.., Some(col)) => in_file(&self.files.a, col),
+            _ => Failure::not_finite(self.source_of_b(), row, col),
         }
     }
-    Ok(sums)
-}
-
-/// Puts the library's error in terms of the user's files, which count from 1.
-fn explain<T: Scalar>(error: Error, files: &Files, a: &Mat<T>) -> Failure {
-    let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
-    let col_in_a = match (operand, &files.b) {
-        ("A", _) => Some(col),
-        // A row sum is spoiled by an entry of its row, unless it overflowed.
-        (_, None) => (0..a.cols()).find(|&j| !a[(row, j)].finite()),
-        (_, Some(_)) => None,
-    };
-    let source = if col_in_a.is_some() { files.a.display().to_string() } else { source_of_b(files) };
-    Failure::not_finite(source, row, col_in_a.unwrap_or(col))
 }

@@ -2,7 +2,7 @@
 
 use crate::console;
 use crate::failure::Failure;
-use backsolve::{Report, Scalar, Solution, Status, Structure};
+use backsolve::{Method, Report, Scalar, Solution, Status, Structure};
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
 
@@ -15,6 +15,8 @@ pub struct Summary {
     /// Where A and B came from.
     a: String,
     b: String,
+    /// Those of a sparse A.
+    pub nonzeros: Option<usize>,
     pub warnings: Vec<String>,
     pub gflops: Option<f64>,
 }
@@ -29,6 +31,7 @@ impl Summary {
             scalar: T::NAME,
             a: a.to_string(),
             b: b.to_string(),
+            nonzeros: None,
             warnings: Vec::new(),
             gflops: None,
         }
@@ -44,13 +47,6 @@ impl Summary {
 
     fn to_json(&self) -> Value {
         let report = &self.report;
-        let abandoned = report.abandoned.iter().map(|attempt| {
-            json!({
-                "method": attempt.method.name(),
-                "precision": attempt.precision,
-                "reason": attempt.reason.to_string(),
-            })
-        });
         let details = json!({
             "n": self.cols,
             "right_hand_sides": self.right_hand_sides,
@@ -59,10 +55,13 @@ impl Summary {
             "b": self.b,
             "equilibrated": report.equilibrated,
             "kernels": report.kernels,
-            "abandoned": abandoned.collect::<Vec<_>>(),
+            "abandoned": abandoned(report),
             "warnings": self.warnings,
         });
         let mut object = with_report(details, report);
+        if let Some(nonzeros) = self.nonzeros {
+            object["nonzeros"] = nonzeros.into();
+        }
         if let Some(rank) = report.rank {
             object["rank"] = rank.into();
             object["m"] = self.rows.into();
@@ -76,20 +75,47 @@ impl Summary {
 
 /// An object with the keys that every solved report has, and then those of `details`.
 pub fn with_report(details: Value, report: &Report) -> Value {
-    let mut object = json!({
+    let object = json!({
         "status": Status::Solved.name(),
         "method": report.method.name(),
         "structure": report.structure.name(),
         "precision": report.precision,
+        "preconditioner": report.preconditioner,
         "backward_error": report.backward_error,
+        "residual": report.residual,
         "rcond": report.rcond,
         "iterations": report.iterations,
         "seconds": report.seconds,
     });
+    merged(object, &details)
+}
+
+/// `object`, with the keys of `details` added or replaced.
+pub fn merged(mut object: Value, details: &Value) -> Value {
     for (key, value) in details.as_object().into_iter().flatten() {
         object[key] = value.clone();
     }
     object
+}
+
+pub fn abandoned(report: &Report) -> Value {
+    let attempts = report.abandoned.iter().map(|attempt| {
+        json!({
+            "method": attempt.method.name(),
+            "precision": attempt.precision,
+            "reason": attempt.reason.to_string(),
+        })
+    });
+    attempts.collect()
+}
+
+/// A method and its precision, for people.
+pub fn describe(method: Method, precision: &str) -> String {
+    if method.is_iterative() {
+        format!("{method}, in {precision}")
+    } else {
+        format!("{method}, {precision} factors")
+    }
 }
 
 impl Display for Summary {
@@ -99,6 +125,9 @@ impl Display for Summary {
         write!(f, "solved A X = B{sense} in {}", self.scalar)?;
         let mut row = |label: &str, text: fmt::Arguments<'_>| write!(f, "\n  {label:<16}{text}");
         row("A", format_args!("{rows} × {cols}, {}", self.a))?;
+        if let Some(nonzeros) = self.nonzeros {
+            row("non-zeros", format_args!("{nonzeros}"))?;
+        }
         row("B", format_args!("{rows} × {}, {}", self.right_hand_sides, self.b))?;
         for attempt in &report.abandoned {
             row("abandoned", format_args!("{attempt}"))?;
@@ -107,12 +136,18 @@ impl Display for Summary {
             row("structure", format_args!("{}", report.structure))?;
         }
         let scaling = if report.equilibrated { ", equilibrated" } else { "" };
-        row("method", format_args!("{}, {} factors{scaling}", report.method, report.precision))?;
+        row("method", format_args!("{}{scaling}", describe(report.method, report.precision)))?;
+        if let Some(preconditioner) = report.preconditioner {
+            row("preconditioner", format_args!("{preconditioner}"))?;
+        }
         if let Some(rank) = report.rank {
             row("rank", format_args!("{rank} of {}", rows.min(cols)))?;
         }
         row("iterations", format_args!("{}", report.iterations))?;
         row("backward error", format_args!("{:.1e}", report.backward_error))?;
+        if let Some(residual) = report.residual {
+            row("residual", format_args!("{residual:.1e}"))?;
+        }
         if let Some(rcond) = report.rcond {
             row("rcond", format_args!("{rcond:.1e}"))?;
         }

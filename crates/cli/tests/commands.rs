@@ -204,7 +204,7 @@ fn a_bad_output_is_found_before_the_input_is_read() {
 fn what_the_machine_cannot_do_is_unavailable() {
     let folder = Folder::with_a(&GOOD);
     folder.save_coordinates("vast.mtx", "general", "9000000 9000000 1\n1 1 1\n");
-    folder.assert_fails("vast.mtx", "unavailable", "dense 9000000 × 9000000");
+    folder.assert_fails("a.mtx vast.mtx", "unavailable", "dense 9000000 × 9000000");
     folder.assert_fails("a.mtx --device cuda", "unavailable", "");
     assert_eq!(folder.report("bench lu -n 9000000000")["status"], "unavailable");
 }

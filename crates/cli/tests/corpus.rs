@@ -3,19 +3,18 @@
 mod common;
 
 use backsolve::{Mat, Scalar, c64};
-use backsolve_io::Output;
+use backsolve_io::{Output, Stored};
 use common::{Folder, load};
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-const LARGEST_ORDER: usize = 7000;
-
-/// The entries of A that are not zero.
-fn nonzeros(a: &Mat<c64>) -> Vec<(usize, usize, c64)> {
-    let entries =
-        (0..a.cols()).flat_map(|j| a.col(j).iter().enumerate().map(move |(i, &value)| (i, j, value)));
-    entries.filter(|&(.., value)| value != c64::ZERO).collect()
+fn entries(path: &Path) -> Vec<(usize, usize, c64)> {
+    match backsolve_io::read_stored(path).unwrap().matrix {
+        Stored::RealSparse(a) => a.entries().map(|(i, j, value)| (i, j, value.into())).collect(),
+        Stored::ComplexSparse(a) => a.entries().collect(),
+        Stored::Dense(_) => panic!("{} is not a coordinate file", path.display()),
+    }
 }
 
 fn residual(a: &[(usize, usize, c64)], x: &[c64], b: &[c64]) -> Vec<c64> {
@@ -68,8 +67,8 @@ fn rectangular_matrices_have_their_listed_ranks() {
         let report = folder.report(&format!("lstsq {name} b.npy -o x.npy"));
         assert_eq!(report["rank"].to_string(), row["numerical_rank"], "{name}: {report}");
 
-        let [a, x, b] = [name, "x.npy", "b.npy"].map(|file| load(&folder.path(file)));
-        let (a, x, b) = (nonzeros(&a), x.col(0), b.col(0));
+        let [x, b] = ["x.npy", "b.npy"].map(|file| load(&folder.path(file)));
+        let (a, x, b) = (entries(&folder.path(name)), x.col(0), b.col(0));
         let mut gradient = vec![c64::ZERO; x.len()];
         let residual = residual(&a, x, b);
         a.iter().for_each(|&(i, j, value)| gradient[j] += value.conj() * residual[i]);
@@ -86,19 +85,17 @@ fn square_matrices_are_solved_unless_singular() {
     let mut solved = 0;
     for row in rows.iter().filter(|row| row["rows"] == row["cols"]) {
         let (name, n) = (row["file"].as_str(), row["rows"].parse().unwrap());
-        if n > LARGEST_ORDER {
-            continue;
-        }
         let folder = folder_with(&matrices, name, n);
         let report = folder.report(&format!("solve {name} b.npy -o x.npy"));
         eprintln!("{name}: {report}");
-        if row["category"] == "singular" {
+        let is_hopeless = |condition: f64| condition * f64::ROUNDOFF > 1.0;
+        if row["category"] == "singular" || row["cond1_equilibrated"].parse().is_ok_and(is_hopeless) {
             assert_eq!(report["status"], "singular", "{name}");
             continue;
         }
         assert_eq!(report["status"], "solved", "{name}");
-        let [a, x, b] = [name, "x.npy", "b.npy"].map(|file| load(&folder.path(file)));
-        let error = backward_error(&nonzeros(&a), x.col(0), b.col(0));
+        let [x, b] = ["x.npy", "b.npy"].map(|file| load(&folder.path(file)));
+        let error = backward_error(&entries(&folder.path(name)), x.col(0), b.col(0));
         assert!(error <= (8.0 + (n as f64).sqrt()) * f64::ROUNDOFF, "{name}: backward error {error:e}");
         solved += 1;
     }

@@ -9,6 +9,7 @@ mod input;
 mod inspection;
 mod iteration;
 mod judge;
+mod nas;
 mod operator;
 mod strategy;
 mod unfinished;
