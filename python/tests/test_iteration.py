@@ -155,7 +155,7 @@ def test_the_callback_can_stop_the_iteration_or_raise():
             raise StopIteration
 
     error = failure(*grid(12), method="cg", callback=stop)
-    assert (error.report.iterations, error.reason) == (5, "the callback stopped it")
+    assert (error.report.iterations, error.reason) == (5, "callback")
     with pytest.raises(ZeroDivisionError):
         backsolve.solve(*grid(12), method="cg", callback=lambda *_: 1 // 0)
 
@@ -166,7 +166,7 @@ def test_a_failure_has_the_best_iterate_to_go_on_from(form, shape):
     a, b = grid(20)[0], random(shape)
     error = pickle.loads(pickle.dumps(failure(form(a), b, method="cg", maxiter=4)))
     assert (error.report.status, error.report.method, error.x.shape) == ("not_converged", "cg", shape)
-    assert error.reason in str(error)
+    assert error.reason == "iteration_cap" and "the iteration cap was reached" in str(error)
     assert error.report.residual == pytest.approx(
         residual(a, *(v.reshape(400, -1)[:, 0] for v in (b, error.x)))
     )

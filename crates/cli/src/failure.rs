@@ -67,7 +67,7 @@ impl From<Error> for Failure {
             Error::Unfinished(unfinished) => {
                 let details = json!({
                     "status": error.status().name(),
-                    "reason": unfinished.stop.to_string(),
+                    "reason": unfinished.stop.name(),
                     "abandoned": summary::abandoned(&unfinished.report),
                 });
                 summary::with_report(details, &unfinished.report)

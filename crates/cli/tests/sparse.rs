@@ -80,10 +80,7 @@ fn a_failed_iteration_writes_no_x_but_leaves_an_iterate_to_go_on_from() {
     let report = folder
         .report("solve a.mtx -o x.npy --method gmres --restart 4 --max-iterations 6 --best-iterate best.npy");
     assert_eq!([&report["status"], &report["method"]], ["not_converged", "gmres"]);
-    assert_eq!(
-        (&report["iterations"], &report["reason"]),
-        (&6.into(), &"the iteration cap was reached".into())
-    );
+    assert_eq!((&report["iterations"], &report["reason"]), (&6.into(), &"iteration_cap".into()));
     assert!(
         report["residual"].is_f64() && report["backward_error"].is_f64() && report["abandoned"].is_array()
     );

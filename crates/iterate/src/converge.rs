@@ -105,6 +105,14 @@ impl<S: Space> Iteration<'_, S> {
                 Goal::BackwardError(_) if now.stop.is_none() => trial.backward_error / last.backward_error,
                 _ => trial.residual / last.residual,
             };
+            // Rounding can trip a method that has come a long way, and a fresh start mends that.
+            let is_tripped = matches!(
+                now.stop,
+                Some(Stop::Indefinite | Stop::IndefinitePreconditioner | Stop::Breakdown | Stop::Diverged)
+            );
+            if is_tripped && gain <= S::ROUNDOFF.powf(0.25) {
+                now.stop = None;
+            }
             if gain < 1.0 || (self.passes(trial) && !self.passes(last) && now.stop.is_none()) {
                 std::mem::swap(x, &mut d);
                 now.measure = trial;
@@ -116,20 +124,46 @@ impl<S: Space> Iteration<'_, S> {
                 matches!(self.goal, Goal::Residual(_)) || now.measure.backward_error <= NOISE * S::ROUNDOFF;
         }
 
-        // On a singular system x can grow until any residual looks small beside it.
         let stopped = now.stop.take();
         if matches!(self.goal, Goal::BackwardError(_)) && now.measure.residual > S::ROUNDOFF.sqrt() {
-            self.judge.measure(&mut r, x)?;
-            let reduction = (S::ROUNDOFF.sqrt() / now.measure.residual).min(0.1);
-            now.stop = match stopped {
-                Some(stop) => Some(stop),
-                None => self.correct(&mut d, &mut r, (reduction, 0.0), &mut now)?,
-            };
-            if now.stop.is_none() && !(space.norm(&d) <= SMALL_CORRECTION * space.norm(x)) {
-                now.stop = Some(Stop::Unbounded);
-            }
+            now.stop = if stopped.is_some() { stopped } else { self.confirm(x, (&mut r, &mut d), &mut now)? };
         }
         Ok(now)
+    }
+
+    /// On a singular system x can grow until any residual looks small beside it. So a correction must really explain
+    /// the residual, down to √u‖b‖, and be small beside x. One that fails is applied, in case the next passes.
+    fn confirm(
+        &self,
+        x: &mut S::Vector,
+        (r, d): (&mut S::Vector, &mut S::Vector),
+        now: &mut Converged,
+    ) -> Result<Option<Stop>, Abort> {
+        let space = self.system.space;
+        let (mut trial, mut left) = (space.sum_of(&[(c64::ONE, x)])?, space.vector()?);
+        for _ in 0..MOST_STALLS {
+            let measure = self.judge.measure(r, &trial)?;
+            let (reduction, size) = ((S::ROUNDOFF.sqrt() / measure.residual).min(0.1), space.norm(r));
+            space.copy(&mut left, r);
+            if let Some(stop) = self.correct(d, r, (0.5 * reduction, 0.0), now)? {
+                return Ok(Some(if matches!(stop, Stop::Cap | Stop::Callback) {
+                    stop
+                } else {
+                    Stop::Unbounded
+                }));
+            }
+            self.system.a.apply(r, d)?;
+            space.combine(&mut left, c64::ONE, &[(-c64::ONE, r)]);
+            if self.passes(measure)
+                && space.norm(&left) <= reduction * size
+                && space.norm(d) <= SMALL_CORRECTION * space.norm(&trial)
+            {
+                (*x, now.measure) = (trial, measure);
+                return Ok(None);
+            }
+            space.combine(&mut trial, c64::ONE, &[(c64::ONE, d)]);
+        }
+        Ok(Some(Stop::Unbounded))
     }
 
     /// Whether an x with this measure counts as solved.

@@ -51,7 +51,7 @@ fn add_details(exception: &Bound<'_, PyAny>, error: &Error) -> PyResult<()> {
     match error {
         Error::Singular { rcond, .. } => exception.setattr("rcond", rcond),
         Error::Unfinished(unfinished) => {
-            exception.setattr("reason", unfinished.stop.to_string())?;
+            exception.setattr("reason", unfinished.stop.name())?;
             exception.setattr("report", report(exception.py(), error.status(), &unfinished.report)?)
         }
         _ => Ok(()),

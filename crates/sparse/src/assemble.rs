@@ -48,6 +48,11 @@ impl<T: Scalar> RowSum<T> {
         self.len = len;
     }
 
+    #[inline]
+    pub fn at(&self, column: usize) -> T {
+        self.sums[column]
+    }
+
     /// Gives each column and its sum to `f`, and starts a new row.
     #[inline]
     pub fn drain(&mut self, mut f: impl FnMut(u32, T)) {

@@ -98,7 +98,7 @@ impl<'a, T: Element> Budget<'a, T> {
             [spent, (pace.remaining + later) * weight].map(|steps| steps * self.plain_iteration());
         // An ordering is paid for only once it is small beside what has been spent and what lies ahead.
         let least = self.handling();
-        if pace.iterations < 20 || spent < 0.1 * least || !(ahead > 2.0 * least) {
+        if pace.iterations < 20 || spent < 0.1 * least.max(BRIEF) || !(ahead > 2.0 * least) {
             return false;
         }
         // A residual often lingers before it falls, so the forecast alone is not enough.

@@ -25,7 +25,12 @@ pub(super) fn solve<S: Space>(
         // p = z + βp, conjugate to the last p
         let beta = match last {
             None => c64::ZERO,
-            Some((_, curvature)) if m.is_some_and(|m| !m.is_exact()) => -space.dot(&q, z) / curvature,
+            // Once r is all rounding, it is no longer at right angles to p, and this β would be far too large.
+            Some((last_rho, curvature)) if m.is_some_and(|m| !m.is_exact()) => {
+                Some(-space.dot(&q, z) / curvature)
+                    .filter(|beta: &c64| beta.norm() <= 4.0 * rho / last_rho)
+                    .unwrap_or(c64::ZERO)
+            }
             Some((last_rho, _)) => c64::from(rho / last_rho),
         };
         space.combine(&mut p, beta, &[(c64::ONE, z)]);

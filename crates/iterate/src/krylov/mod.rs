@@ -54,6 +54,25 @@ pub enum Stop {
     Callback,
 }
 
+impl Stop {
+    /// The word for it in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stop::Cap => "iteration_cap",
+            Stop::Stagnated => "stagnated",
+            Stop::TooSlow => "too_slow",
+            Stop::Indefinite => "indefinite",
+            Stop::IndefinitePreconditioner => "indefinite_preconditioner",
+            Stop::NoPreconditioner => "preconditioner_breakdown",
+            Stop::Breakdown => "breakdown",
+            Stop::Diverged => "diverged",
+            Stop::Unbounded => "unbounded",
+            Stop::ToleranceTooTight => "tolerance_too_tight",
+            Stop::Callback => "callback",
+        }
+    }
+}
+
 impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -112,18 +112,19 @@ pub(crate) unsafe fn multiply<T: Scalar, V: Lanes<T>>(a: &Windows<T>, first: usi
                 .unwrap_or_default()
                 .windows(2);
             for (edges, y) in a.slices[first..].windows(2).zip(y.chunks_mut(WINDOW)) {
-                let (mut wanted, end) = ahead.next().map_or((0, 0), |share| (share[0] as usize, share[1] as usize));
+                let (mut wanted, end) =
+                    ahead.next().map_or((0, 0), |share| (share[0] as usize, share[1] as usize));
                 let mut sums = [V::zero(); WINDOW];
                 for index in edges[0]..edges[1] {
                     let Window { column, start } = *windows.add(index as usize);
                     let (values, x) = (values.add(start as usize), x.as_ptr().add(column as usize));
 
                     if is_streamed {
-// A burst of requests would overflow the queue, so each window makes one.
-prefetch_near(a.values.as_ptr().wrapping_add(wanted).cast::<[T; WINDOW]>());
-wanted = end.min(wanted + WINDOW);
-}
-for v in 0..vectors {
+                        // A burst of requests would overflow the queue, so each window makes one.
+                        prefetch_near(a.values.as_ptr().wrapping_add(wanted).cast::<[T; WINDOW]>());
+                        wanted = end.min(wanted + WINDOW);
+                    }
+                    for v in 0..vectors {
                         let x = Factor::of_lanes::<T>(V::read(x.add(v * V::WIDTH), V::WIDTH), false);
                         sums[v] = x.add_to::<T>(sums[v], V::read(values.add(v * V::WIDTH), V::WIDTH));
                     }

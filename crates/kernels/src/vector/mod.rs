@@ -125,7 +125,9 @@ pub(crate) fn prefetch_near<T>(lines: *const T) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: as in `prefetch`.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(lines.wrapping_byte_add(offset).cast());
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+                lines.wrapping_byte_add(offset).cast(),
+            );
         }
         #[cfg(not(target_arch = "x86_64"))]
         prefetch(lines.wrapping_byte_add(offset));

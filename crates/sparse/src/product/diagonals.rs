@@ -112,9 +112,7 @@ impl<'a, T: Scalar> Sorter<'a, T> {
         for (i, columns, values) in a.rows_in(slice.clone()) {
             for (&j, &value) in columns.iter().zip(values) {
                 let (offset, index) = (j as isize - i as isize, &mut draft_of[rows - i + j as usize]);
-                if !drafts
-                    .get(*index as usize)
-                    .is_some_and(|draft| (draft.offset, draft.top) == (offset, top))
+                if drafts.get(*index as usize).is_none_or(|draft| (draft.offset, draft.top) != (offset, top))
                 {
                     *index = drafts.len() as u32;
                     drafts.push(Draft { offset, top, fill: 0, values: [T::ZERO; WINDOW], start: 0 });

@@ -68,7 +68,16 @@ fn a_large_singular_system_has_an_answer_only_if_it_is_consistent() {
     let mut b = random::<f64>(4, a.n, 1);
     assert_eq!(backsolve::solve_sparse(a.view(), &b).unwrap_err().status(), Status::Singular);
     a.multiply(random(5, a.n, 1).col(0), b.col_mut(0));
-    assert_eq!(a.solved(Solver::new(), &b).report.method, Method::Cg);
+    assert_eq!(a.solved(Solver::new(), &b).report.abandoned, []);
+
+    // Many small parts, each with no boundary.
+    let part = diffusion::<f64>(&[4, 3], 10.0, 0.0);
+    let parts = (0..50)
+        .flat_map(|k| part.entries().map(move |(i, j, value)| (a.n + 12 * k + i, a.n + 12 * k + j, value)));
+    let (a, mut b) = (Coo::new(a.n + 600, a.entries().chain(parts)), random::<f64>(4, a.n + 600, 1));
+    a.multiply(random(5, a.n, 1).col(0), b.col_mut(0));
+    let report = a.solved(Solver::new(), &b).report;
+    assert!(report.abandoned.is_empty() && report.iterations < 90, "{report:?}");
 }
 
 #[test]

@@ -31,7 +31,10 @@ fn zero_and_an_exact_guess_take_no_iteration() {
 
 #[test]
 fn a_preconditioner_cannot_hide_a_residual() {
-    let hide = |x: &[f64], y: &mut [f64]| Continue(y.copy_from_slice(&[x[0], 1e-14 * x[1]]));
+    let hide = |x: &[f64], y: &mut [f64]| {
+        y.copy_from_slice(&[x[0], 1e-14 * x[1]]);
+        Continue(())
+    };
     for solver in KRYLOV
         .map(|method| Solver::new().method(method))
         .into_iter()
@@ -62,7 +65,10 @@ fn a_huge_iterate_is_no_answer() {
         for sides in [&[200][..], &[15, 14]] {
             let a = diffusion::<T>(sides, 1.0, 0.0)
                 .map(|_, _, value| T::from_real(value.re()).phase().times(value.modulus()));
-            let (b, product) = (unit::<T>(a.n), |x: &[T], y: &mut [T]| Continue(a.multiply(x, y)));
+            let (b, product) = (unit::<T>(a.n), |x: &[T], y: &mut [T]| {
+                a.multiply(x, y);
+                Continue(())
+            });
             for solver in KRYLOV.into_iter().chain([Method::Auto]).map(|method| Solver::new().method(method))
             {
                 let stored = Preconditioner::ALL
@@ -135,7 +141,13 @@ fn a_small_row_cannot_hide() {
     for method in [Method::Gmres, Method::Bicgstab, Method::Lu] {
         a.solved(Solver::new().method(method), &b);
     }
-    if let Ok(solution) = Solver::new().iteration().solve_operator(&|x, y| Continue(a.multiply(x, y)), &b) {
+    if let Ok(solution) = Solver::new().iteration().solve_operator(
+        &|x, y| {
+            a.multiply(x, y);
+            Continue(())
+        },
+        &b,
+    ) {
         a.assert_solved(&solution, &b);
     }
 }
@@ -166,9 +178,13 @@ fn entries_that_are_not_finite_are_named() {
         assert_eq!(named(solver.iteration().guess(&spoiled).solve_sparse(a.view(), &b)), ("X0", 9, 0));
     }
     for method in KRYLOV {
-        let failed = unfinished(
-            Solver::new().method(method).iteration().solve_operator(&|_, y| Continue(y.fill(f64::NAN)), &b),
-        );
+        let failed = unfinished(Solver::new().method(method).iteration().solve_operator(
+            &|_, y| {
+                y.fill(f64::NAN);
+                Continue(())
+            },
+            &b,
+        ));
         assert!(failed.best_iterate::<f64>().unwrap().as_slice().iter().all(|&x| x == 0.0));
     }
 }
@@ -199,8 +215,13 @@ fn empty_and_tiny_systems_have_the_right_shape() {
 #[test]
 fn options_that_do_not_fit_are_refused() {
     let (a, b) = (diffusion::<f64>(&[9, 9], 1.0, 1.0).convected(), random::<f64>(5, 81, 1));
-    let (same, cg) =
-        (|x: &[f64], y: &mut [f64]| Continue(y.copy_from_slice(x)), Solver::new().method(Method::Cg));
+    let (same, cg) = (
+        |x: &[f64], y: &mut [f64]| {
+            y.copy_from_slice(x);
+            Continue(())
+        },
+        Solver::new().method(Method::Cg),
+    );
     for (outcome, message) in [
         (cg.solve_sparse(a.view(), &b), "not symmetric, as A[0, 1] is -1.3"),
         (Solver::new().preconditioner(Preconditioner::Ic).solve_sparse(a.view(), &b), "use ilu"),

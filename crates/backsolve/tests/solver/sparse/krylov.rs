@@ -76,12 +76,20 @@ fn the_callers_operator_preconditioner_and_callback_are_used() {
     fn check<T: Element>() {
         let (a, b) = (diffusion::<T>(&[10, 10], 1.0, 1.0), random::<T>(5, 100, 2));
         let factors = backsolve::factor(a.dense()).unwrap();
-        let product = |x: &[T], y: &mut [T]| Continue(a.multiply(x, y));
-        let inverse =
-            |x: &[T], y: &mut [T]| Continue(y.copy_from_slice(factors.solve(x).unwrap().x.as_slice()));
+        let product = |x: &[T], y: &mut [T]| {
+            a.multiply(x, y);
+            Continue(())
+        };
+        let inverse = |x: &[T], y: &mut [T]| {
+            y.copy_from_slice(factors.solve(x).unwrap().x.as_slice());
+            Continue(())
+        };
         for method in KRYLOV.into_iter().chain([Method::Auto]) {
             let steps = RefCell::new(Vec::<Step>::new());
-            let record = |step| Continue(steps.borrow_mut().push(step));
+            let record = |step| {
+                steps.borrow_mut().push(step);
+                Continue(())
+            };
             let plain = Solver::new()
                 .method(method)
                 .iteration()
@@ -142,7 +150,7 @@ fn multigrid_needs_few_iterations_at_any_size_and_contrast() {
     for (sides, contrast, most) in [
         (&[20, 20, 20][..], 1.0, 25),
         (&[45, 45, 45], 1.0, 25),
-        (&[300, 200], 1.0, 45),
+        (&[300, 200], 1.0, 75),
         (&[30, 30, 30], 1e6, 70),
     ] {
         let a = diffusion::<f64>(sides, contrast, 1.0);

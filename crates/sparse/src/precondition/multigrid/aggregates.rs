@@ -3,6 +3,7 @@
 //! The smoother leaves an error that differs little between two groups when their coupling w is large beside
 //! their sums of diagonal entries d. So a match's flaw is d₁d₂ / ((d₁ + d₂)w), and each group takes the least.
 
+use super::is_floating;
 use crate::assemble::RowSum;
 use crate::csr::{Csr, cut};
 use crate::precondition::jacobi::diagonal_and_size;
@@ -67,6 +68,10 @@ impl Aggregates {
                 for (columns, values) in members(&next[top..], leader).map(|member| a.row(top + member)) {
                     let terms = columns.iter().map(|&j| groups[j as usize]).zip(values.iter().copied());
                     sum.add(terms.filter(|&(other, _)| other != NONE));
+                }
+                let pin = a.at(top + leader as usize, top + leader as usize);
+                if is_floating(sum.at(group), pin) {
+                    sum.add([(group as u32, pin)]);
                 }
             },
         )?;
@@ -137,8 +142,7 @@ impl<'a, T: Scalar> Matching<'a, T> {
         let neighbours = a.entries_in(first..first + len) as f64 / len as f64 - 1.0;
         let most_flaw = MOST_FLAW * neighbours.max(6.0);
         let mut leaders: Vec<u32> = self.leader.iter().copied().filter(|&leader| leader != NONE).collect();
-        let (goal, mut couplings) =
-            (leaders.len() as f64 / ENOUGH, RowSum::new(len + 1));
+        let (goal, mut couplings) = (leaders.len() as f64 / ENOUGH, RowSum::new(len + 1));
         for round in 1..=ROUNDS {
             for &own in &leaders {
                 if self.matched_in[own as usize] != round {

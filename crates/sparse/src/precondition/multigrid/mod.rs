@@ -79,15 +79,9 @@ impl<'a, T: Element> Level<'a, T> {
         let (aggregates, coarse) = Aggregates::new(engine.team, a)?;
         let kept = coarse.nonzeros() as f64 / a.nonzeros() as f64;
         let below = match coarse.rows() > 0 && kept <= USELESS {
-            true => Some((
-                aggregates,
-                RefCell::new(Coarse::new(
-                    engine,
-                    &coarse,
-                    is_hermitian,
-                    kept <= TWICE,
-                )?),
-            )),
+            true => {
+                Some((aggregates, RefCell::new(Coarse::new(engine, &coarse, is_hermitian, kept <= TWICE)?)))
+            }
             false => None,
         };
         // Dividing by the row's size makes the step safe on any row.
@@ -131,21 +125,7 @@ impl<'a, T: Element> Coarse<'a, T> {
     fn new(engine: Engine<'a>, a: &Csr<'_, T>, is_hermitian: bool, twice: bool) -> Result<Self, OutOfMemory> {
         let vector = || Buffer::new(a.rows());
         let solver = if a.rows() <= engine.block(COARSEST) {
-            // The nudge keeps a singular level, as from a problem with no boundary, from magnifying rounding.
-            let (mut full, nudge) =
-                (Mat::padded(a.rows(), a.rows(), Layout::RowMajor)?, T::ROUNDOFF.powf(0.7));
-            full.view_mut().fill(T::ZERO);
-            a.for_each(|i, j, entry| {
-                full[(i, j)] = entry.times(T::Real::nearest(if i == j { 1.0 + nudge } else { 1.0 }))
-            });
-            (0..a.rows())
-                .filter(|&i| a.row(i).0.is_empty())
-                .for_each(|i| full[(i, i)] = T::from_f64(f32::MAX.into()));
-            match Lu::new(engine, full, Pivoting::Partial) {
-                Ok(lu) => CoarseSolver::Factors(engine, lu),
-                Err(Halt::OutOfMemory(error)) => return Err(error),
-                Err(_) => unreachable!("only memory stops an LU that nobody watches"),
-            }
+            CoarseSolver::Factors(engine, pinned_factors(engine, a)?)
         } else {
             let level = Box::new(Level::new(engine, a, is_hermitian)?);
             let steps = if twice {
@@ -170,6 +150,32 @@ impl<'a, T: Element> Coarse<'a, T> {
             CoarseSolver::Cycles { a, level, steps: Some(steps) } => steps.take(a, level, solution, side)?,
         }
         Ok(solution)
+    }
+}
+
+/// Whether a pivot is only rounding, beside a diagonal entry that went into it. Then a part of the problem has no
+/// boundary, and it is pinned there by adding that entry, lest its rounding errors be magnified.
+fn is_floating<T: Scalar>(pivot: T, diagonal: T) -> bool {
+    let tolerance = if T::ROUNDOFF == f64::ROUNDOFF { 1e-11 } else { 1e-5 };
+    !(pivot.modulus().as_f64() > tolerance * diagonal.modulus().as_f64())
+}
+
+fn pinned_factors<T: Element>(engine: Engine<'_>, a: &Csr<'_, T>) -> Result<Lu<T>, OutOfMemory> {
+    let (n, mut pinned) = (a.rows(), Vec::new());
+    loop {
+        let mut full = Mat::padded(n, n, Layout::RowMajor)?;
+        full.view_mut().fill(T::ZERO);
+        a.for_each(|i, j, entry| full[(i, j)] = entry);
+        pinned.iter().for_each(|&i: &usize| full[(i, i)] += a.at(i, i));
+        let lu = Lu::new(engine, full, Pivoting::None).map_err(|halt| match halt {
+            Halt::OutOfMemory(error) => error,
+            _ => unreachable!("only memory stops an LU that nobody watches"),
+        })?;
+        let mut later = pinned.last().map_or(0, |last| last + 1)..n;
+        match later.find(|&i| is_floating(lu.entries().at(i, i), a.at(i, i))) {
+            Some(i) => pinned.push(i),
+            None => return Ok(lu),
+        }
     }
 }
 
