@@ -11,6 +11,7 @@ mod converge;
 mod host;
 mod krylov;
 mod lockstep;
+pub mod lsmr;
 mod refine;
 mod space;
 

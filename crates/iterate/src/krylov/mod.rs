@@ -48,6 +48,8 @@ pub enum Stop {
     Diverged,
     /// The backward error is small only because x is huge.
     Unbounded,
+    /// Least squares came to singular values that may have to count as zero.
+    RankInDoubt,
     /// x is as good as its type allows, but the tolerance asks for more.
     ToleranceTooTight,
     /// The caller's callback asked for it.
@@ -66,6 +68,7 @@ impl fmt::Display for Stop {
             Stop::Breakdown => "the method broke down",
             Stop::Diverged => "the residual diverged",
             Stop::Unbounded => "x grew without bound, so the matrix seems singular",
+            Stop::RankInDoubt => "singular values lie near the threshold of the rank, which takes svd",
             Stop::ToleranceTooTight => "rounding keeps the residual above tol; give a larger one, or none",
             Stop::Callback => "the callback stopped it",
         })
