@@ -85,11 +85,8 @@ impl Rung {
     ) -> Result<Rung, Error> {
         let is_definite = || is_hermitian && a.has_positive_diagonal();
         let method = match (solver.method, plan) {
-            (Method::Svd, _) => {
-                return Err(Error::WrongMethod {
-                    method: Method::Svd,
-                    reason: "it serves lstsq only".into(),
-                });
+            (method @ (Method::Svd | Method::Lsmr), _) => {
+                return Err(Error::WrongMethod { method, reason: "it serves lstsq only".into() });
             }
             (method, _) if method.is_iterative() => {
                 return Err(Error::WrongMethod { method, reason: "it makes no factors".into() });

@@ -77,11 +77,13 @@ named_choice! {
         Gmres = "gmres",
         /// BiCGStab.
         Bicgstab = "bicgstab",
+        /// LSMR, for sparse least squares only.
+        Lsmr = "lsmr",
     }
 }
 
 impl Method {
-    /// Whether this is a Krylov method.
+    /// Whether this is a Krylov method for square systems.
     pub fn is_iterative(self) -> bool {
         matches!(self, Method::Cg | Method::Minres | Method::Gmres | Method::Bicgstab)
     }

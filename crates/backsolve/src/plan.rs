@@ -21,7 +21,7 @@ impl Plan<'_> {
     pub fn new<T: Element>(method: Method, engine: Engine<'_>, a: MatRef<'_, T>) -> Result<Self, Error> {
         match method {
             Method::Lu | Method::Cholesky | Method::Ldlt | Method::Qr | Method::Svd => return Ok(Plan::Full),
-            _ if method.is_iterative() => return Ok(Plan::Full),
+            _ if method.is_iterative() || method == Method::Lsmr => return Ok(Plan::Full),
             Method::Auto if Profile::is_plainly_full(a) => return Ok(Plan::Full),
             _ => {}
         }

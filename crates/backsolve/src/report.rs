@@ -28,7 +28,7 @@ pub struct Report {
     /// An estimate of the reciprocal 1-norm condition of the scaled matrix. A wide band that is far from
     /// singular gets none. For least squares, the smallest singular value kept over the largest.
     pub rcond: Option<f64>,
-    /// For least squares, the number of singular values above 2u·max(m, n)·σ₁.
+    /// For least squares, the number of singular values above 2u·max(m, n)·σ₁. LSMR may leave it unknown.
     pub rank: Option<usize>,
     /// That of an iterative method: `jacobi`, `ic`, `ilu`, `multigrid`, or `custom` for the caller's own.
     pub preconditioner: Option<&'static str>,
@@ -112,6 +112,8 @@ pub enum Setback {
         /// Their estimate of the reciprocal condition.
         rcond: f64,
     },
+    /// Least squares could not show that the rank is full.
+    RankInDoubt,
     /// An iteration stopped short.
     Iteration {
         /// See [`Report::preconditioner`].
@@ -139,6 +141,7 @@ impl fmt::Display for Setback {
             Setback::NotPositive => f.write_str("a pivot is not positive"),
             Setback::ZeroPivot => f.write_str("a pivot is zero"),
             Setback::ScatteredPivots => f.write_str("good pivots are too scattered"),
+            Setback::RankInDoubt => f.write_str("the rank may not be full"),
             Setback::Unstable => f.write_str("the factors grew too large"),
             Setback::Stalled { backward_error } => write!(f, "refinement stalled at {backward_error:.1e}"),
             Setback::Iteration { preconditioner, iterations, residual, stop } => {

@@ -66,7 +66,7 @@ fn the_example_prints_x_and_reports_on_standard_error() {
 #[test]
 fn every_method_solves_for_ones_when_there_is_no_b() {
     let folder = Folder::with_a(&[[4.0, 0.0], [0.0, 3.0]]);
-    for &method in Method::ALL.iter().filter(|&&method| method != Method::Svd) {
+    for &method in Method::ALL.iter().filter(|method| !matches!(method, Method::Svd | Method::Lsmr)) {
         let report = folder.report(&format!("solve a.mtx -o x.mtx.gz --method {method} --threads 1"));
         assert_eq!(report["b"], "A*(1,...,1)");
         assert!(method == Method::Auto || report["method"] == method.name(), "{report}");

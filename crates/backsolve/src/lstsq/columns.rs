@@ -1,11 +1,11 @@
 //! From the columns of B to checked columns of X. Each is scaled by its own power of two.
 
 use super::check::Check;
+use super::inverse::{Effort, Inverse};
 use super::problem::exponent_or_zero;
-use super::pseudoinverse::Pseudoinverse;
 use crate::certify::Quality;
 use crate::input::require_finite;
-use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
+use crate::{Element, Error, Layout, Mat, MatRef, Scalar, Stop};
 use backsolve_core::{MatMut, Real, vector};
 use backsolve_dense::{Engine, THIN};
 
@@ -14,13 +14,32 @@ const MOST_CORRECTIONS: usize = 4;
 const CHUNK_BYTES: usize = 256 << 10;
 const NARROWEST_CHUNK: usize = 192;
 
-pub(super) struct Columns<'a, T: Scalar, W> {
-    pub check: Check<'a, T>,
-    pub inverse: &'a Pseudoinverse<W>,
+/// The worst that any column met. X passed the check unless there is a `stop`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Outcome {
+    pub quality: Quality,
+    pub stop: Option<Stop>,
 }
 
-impl<T: Element, W: Element> Columns<'_, T, W> {
-    pub fn solve(&self, engine: Engine<'_>, b: MatRef<'_, T>, x: MatMut<'_, T>) -> Result<Quality, Error> {
+impl Outcome {
+    pub fn worst(self, other: Self) -> Self {
+        Outcome { quality: self.quality.worst(other.quality), stop: self.stop.or(other.stop) }
+    }
+}
+
+pub(super) struct Columns<'a, T: Element> {
+    pub check: Check<'a, T>,
+    pub inverse: &'a dyn Inverse<T>,
+}
+
+impl<T: Element> Columns<'_, T> {
+    /// `W` is the type in which the inverse works.
+    pub fn solve<W: Element>(
+        &self,
+        engine: Engine<'_>,
+        b: MatRef<'_, T>,
+        x: MatMut<'_, T>,
+    ) -> Result<Outcome, Error> {
         let (cols, length) = (b.cols(), b.rows().max(x.rows()));
         let work = (b.rows() * x.rows()).saturating_mul(cols).saturating_mul(8);
         // Threads share the columns if there are enough, and otherwise each product.
@@ -34,7 +53,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
                 engine.report(first as f64 / cols as f64)?;
                 self.solve_chunk(inner, b, x)
             });
-        let worst = outcomes.into_iter().try_fold(Quality::default(), |worst, next| Ok(worst.worst(next?)));
+        let worst = outcomes.into_iter().try_fold(Outcome::default(), |worst, next| Ok(worst.worst(next?)));
         // A chunk counts columns from its own first, so the entry is named again within all of B.
         worst.or_else(|error| match error {
             Error::NotFinite { .. } => require_finite("B", b).and(Err(error)),
@@ -47,7 +66,7 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
         engine: Engine<'_>,
         given: MatRef<'_, T>,
         answer: MatMut<'_, T>,
-    ) -> Result<Quality, Error> {
+    ) -> Result<Outcome, Error> {
         let cols = given.cols();
         let mut b = Mat::new(given.rows(), cols, Layout::ColMajor)?;
         engine.copy(b.view_mut(), given);
@@ -56,19 +75,19 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
         }
         let exponents: Vec<_> = (0..cols).map(|j| normalise(b.col_mut(j))).collect();
         let mut x = Mat::new(answer.rows(), cols, Layout::ColMajor)?;
-        self.inverse.solve(engine, b.view(), x.view_mut())?;
+        let Effort { iterations, stop } = self.inverse.solve(engine, b.view(), x.view_mut())?;
 
-        let mut worst = Quality::default();
-        for (j, error) in self.check.errors(engine, &x, &b)?.into_iter().enumerate() {
+        let mut worst = Outcome::default();
+        for (j, backward_error) in self.check.errors(engine, &x, &b)?.into_iter().enumerate() {
             let (x, b) = (x.col_mut(j), b.col(j));
-            let mut outcome = Quality { backward_error: error, iterations: 0 };
-            if !self.check.accepts(error) {
-                outcome = self.refine(engine, x, b)?;
+            let mut outcome = Outcome { quality: Quality { backward_error, iterations }, stop };
+            if stop.is_none() && !self.check.accepts(backward_error) {
+                outcome = self.refine(engine, x, b, iterations)?;
             }
-            let exponent = exponents[j] - self.check.problem.exponent;
-            if round_to_range(x, exponent) {
-                outcome.backward_error = self.check.exact_error(engine, x, b)?.0;
-                if !self.check.accepts(outcome.backward_error) {
+            let exponent = exponents[j] - self.check.problem.exponent();
+            if outcome.stop.is_none() && round_to_range(x, exponent) {
+                outcome.quality.backward_error = self.check.exact_residual(engine, x, b).error;
+                if !self.check.accepts(outcome.quality.backward_error) {
                     return Err(Error::OutOfRange { scalar: T::NAME });
                 }
             }
@@ -81,20 +100,27 @@ impl<T: Element, W: Element> Columns<'_, T, W> {
 
     /// Long sums of like terms round in one direction, in the factors and in the plain check alike.
     /// x += (AᴴA)⁺Aᴴr, from exact sums, mends both.
-    fn refine(&self, engine: Engine<'_>, x: &mut [T], b: &[T]) -> Result<Quality, Error> {
-        let (mut step, mut corrections) = (Mat::zeros(x.len(), 1)?, 0);
+    fn refine(
+        &self,
+        engine: Engine<'_>,
+        x: &mut [T],
+        b: &[T],
+        mut iterations: usize,
+    ) -> Result<Outcome, Error> {
+        let (mut step, mut corrections, mut stop) = (vec![T::ZERO; x.len()], 0, None);
         loop {
             engine.report(1.0)?;
-            let (backward_error, gradient) = self.check.exact_error(engine, x, b)?;
-            if self.check.accepts(backward_error) {
-                return Ok(Quality { backward_error, iterations: corrections });
+            let residual = self.check.exact_residual(engine, x, b);
+            let quality = Quality { backward_error: residual.error, iterations };
+            if stop.is_some() || self.check.accepts(residual.error) {
+                return Ok(Outcome { quality, stop });
             }
             if corrections == MOST_CORRECTIONS {
-                return Err(Error::NotConverged { backward_error, limit: self.check.limit() });
+                return Ok(Outcome { quality, stop: Some(Stop::Stagnated) });
             }
-            self.inverse.solve_normal(engine, gradient.view(), step.view_mut())?;
-            vector::add_scaled(x, -T::ONE, step.col(0));
-            corrections += 1;
+            let effort = self.inverse.solve_normal(engine, &residual, &mut step)?;
+            vector::add_scaled(x, -T::ONE, &step);
+            (corrections, iterations, stop) = (corrections + 1, iterations + effort.iterations, effort.stop);
         }
     }
 }

@@ -1,17 +1,18 @@
-//! The caller's A, brought into a safe range by one power of two. Scaling rows or columns apart would change
+//! The caller's dense A, brought into a safe range by one power of two. Scaling rows or columns apart would change
 //! which X is the answer.
 
+use super::check::Residuals;
 use crate::input::{copy_of, require_finite};
 use crate::{Element, Error, Layout, Mat, MatRef, Scalar};
-use backsolve_core::{MatMut, Real};
-use backsolve_dense::{Engine, Scales, Sizes, survey};
+use backsolve_core::{MatMut, Real, vector};
+use backsolve_dense::{Engine, Scales, Sizes, subtract_product, subtract_product_exactly, survey};
 
 /// Â = 2^−`exponent`·A
 pub(super) struct Problem<'a, T: Scalar> {
     given: MatRef<'a, T>,
     scaled: Option<Mat<T>>,
-    pub exponent: i32,
-    pub sizes: Sizes<T::Real>,
+    exponent: i32,
+    sizes: Sizes<T::Real>,
 }
 
 impl<'a, T: Element> Problem<'a, T> {
@@ -37,7 +38,7 @@ impl<'a, T: Element> Problem<'a, T> {
     }
 
     /// Â
-    pub fn matrix(&self) -> MatRef<'_, T> {
+    fn matrix(&self) -> MatRef<'_, T> {
         self.scaled.as_ref().map_or(self.given, Mat::view)
     }
 
@@ -52,6 +53,46 @@ impl<'a, T: Element> Problem<'a, T> {
             && largest > T::Real::ZERO
             && largest.exponent().abs() <= T::Real::MAX_EXPONENT / 4
     }
+}
+
+impl<T: Element> Residuals<T> for Problem<'_, T> {
+    fn exponent(&self) -> i32 {
+        self.exponent
+    }
+
+    fn subtract(
+        &self,
+        engine: Engine<'_>,
+        x: &Mat<T>,
+        r: &mut Mat<T>,
+        gradient: &mut Mat<T>,
+    ) -> Result<(), Error> {
+        subtract_product(engine, r.view_mut(), self.matrix(), x.view());
+        subtract_product(engine, gradient.view_mut(), self.matrix().adjoint(), r.view());
+        Ok(())
+    }
+
+    fn subtract_exactly(&self, engine: Engine<'_>, x: &[T], r: &mut [T], gradient: &mut [T]) {
+        subtract_exactly(engine, r, (self.matrix(), &self.sizes.rows.sum[..]), x);
+        subtract_exactly(engine, gradient, (self.matrix().adjoint(), &self.sizes.cols.sum[..]), r);
+    }
+}
+
+/// y −= Av, rounded once. `row_sums` are those of |A|.
+fn subtract_exactly<T: Element>(
+    engine: Engine<'_>,
+    y: &mut [T],
+    (a, row_sums): (MatRef<'_, T>, &[T::Real]),
+    v: &[T],
+) {
+    if T::ROUNDOFF < T::Other::ROUNDOFF {
+        let bounded = (MatRef::column(v), &[vector::norm_max(v)][..]);
+        return subtract_product_exactly(engine, MatMut::column(y), (a, row_sums), bounded);
+    }
+    // Over a million terms, compensated sums in single precision lose the digits that they gained.
+    let mut sums: Vec<T::Other> = y.iter().map(|entry| entry.cast()).collect();
+    a.for_each(|i, j, entry| sums[i] -= entry.cast::<T::Other>() * v[j].cast::<T::Other>());
+    y.iter_mut().zip(sums).for_each(|(entry, sum)| *entry = sum.cast());
 }
 
 /// Measures `a`, and copies it or its transpose.

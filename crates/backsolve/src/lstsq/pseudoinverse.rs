@@ -1,7 +1,9 @@
-//! A⁺, from the QR factors of A or of Aᴴ, whichever is tall.
+//! A⁺, from the dense QR factors of A or of Aᴴ, whichever is tall.
 
-use super::condition::norms_if_full_rank;
-use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar};
+use super::check::Residual;
+use super::condition::norms_of_triangle;
+use super::inverse::{Effort, Inverse, Spectrum, convert};
+use crate::{Element, Error, Layout, Mat, MatRef, Method};
 use backsolve_core::MatMut;
 use backsolve_dense::svd::TruncatedSvd;
 use backsolve_dense::{Diagonal, Engine, Qr, solve_lower, solve_upper};
@@ -13,11 +15,7 @@ pub(super) struct Pseudoinverse<W> {
     is_wide: bool,
     /// The longer side of A.
     length: usize,
-    pub rank: usize,
-    /// ‖A‖₂ to three digits, or an estimate from below.
-    pub norm: f64,
-    /// The smallest singular value that is kept, over the largest.
-    pub rcond: Option<f64>,
+    pub spectrum: Spectrum,
 }
 
 impl<W: Element> Pseudoinverse<W> {
@@ -36,44 +34,18 @@ impl<W: Element> Pseudoinverse<W> {
         (0..order).for_each(|j| r.col_mut(j)[j + 1..].fill(W::ZERO));
 
         if method != Method::Svd
-            && let Some((norm, inverse_norm)) = norms_if_full_rank(engine, r.view(), tolerance)
+            && let Some(norms) = norms_of_triangle(engine, r.view(), tolerance)?
         {
-            let rcond = Some((norm * inverse_norm).recip().min(1.0));
-            return Ok(Pseudoinverse { qr, svd: None, is_wide, length, rank: order, norm, rcond });
+            let spectrum = Spectrum::of_full_rank(order, norms);
+            return Ok(Pseudoinverse { qr, svd: None, is_wide, length, spectrum });
         }
         let svd = TruncatedSvd::new(engine, r, tolerance)?;
         let (rank, norm) = (svd.rank(), svd.largest());
-        if method == Method::Qr && rank < order {
-            let reason = format!("it needs the full rank {order}, but the rank is {rank}");
-            return Err(Error::WrongMethod { method, reason });
-        }
+        let method = if method == Method::Svd || rank < order { Method::Svd } else { Method::Qr };
+        let dropped = if rank < order { tolerance * norm } else { 0.0 };
         let rcond = svd.smallest().map(|smallest| (smallest / norm).min(1.0));
-        let svd = (method == Method::Svd || rank < order).then_some(svd);
-        Ok(Pseudoinverse { qr, svd, is_wide, length, rank, norm, rcond })
-    }
-
-    pub fn method(&self) -> Method {
-        if self.svd.is_some() { Method::Svd } else { Method::Qr }
-    }
-
-    /// X ← A⁺B
-    pub fn solve<T: Element>(
-        &self,
-        engine: Engine<'_>,
-        b: MatRef<'_, T>,
-        x: MatMut<'_, T>,
-    ) -> Result<(), Error> {
-        self.apply_in_turn(engine, &[self.is_wide], b, x)
-    }
-
-    /// X ← (AᴴA)⁺G, which is A⁺A⁺ᴴG.
-    pub fn solve_normal<T: Element>(
-        &self,
-        engine: Engine<'_>,
-        g: MatRef<'_, T>,
-        x: MatMut<'_, T>,
-    ) -> Result<(), Error> {
-        self.apply_in_turn(engine, &[!self.is_wide, self.is_wide], g, x)
+        let spectrum = Spectrum { method, rank, norm, dropped, rcond };
+        Ok(Pseudoinverse { qr, svd: (method == Method::Svd).then_some(svd), is_wide, length, spectrum })
     }
 
     /// Applies (QR)⁺ for each `false`, and its adjoint for each `true`. Both matrices have contiguous columns.
@@ -115,7 +87,20 @@ impl<W: Element> Pseudoinverse<W> {
     }
 }
 
-/// Copies as many entries as both have.
-fn convert<T: Scalar, U: Scalar>(from: &[T], to: &mut [U]) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to = from.cast());
+impl<T: Element, W: Element> Inverse<T> for Pseudoinverse<W> {
+    fn solve(&self, engine: Engine<'_>, b: MatRef<'_, T>, x: MatMut<'_, T>) -> Result<Effort, Error> {
+        self.apply_in_turn(engine, &[self.is_wide], b, x)?;
+        Ok(Effort::NONE)
+    }
+
+    fn solve_normal(
+        &self,
+        engine: Engine<'_>,
+        residual: &Residual<T>,
+        step: &mut [T],
+    ) -> Result<Effort, Error> {
+        let gradient = MatRef::column(&residual.gradient);
+        self.apply_in_turn(engine, &[!self.is_wide, self.is_wide], gradient, MatMut::column(step))?;
+        Ok(Effort::ONE_STEP)
+    }
 }

@@ -21,7 +21,7 @@ pub use unfinished::Unfinished;
 
 pub(crate) use input::{compressed, expanded};
 
-use crate::input::{require_finite, require_rows, require_square};
+use crate::input::require_square;
 use crate::{AsMatrix, Element, Error, Factorization, Solution, Solver};
 
 impl Solver<'_> {
@@ -48,16 +48,5 @@ impl Solver<'_> {
         self.keep_factors(a.shape().0, |route, sides| {
             route.solve_sparse(&self.iteration(), &a.to_csr(route.engine.team)?, sides)
         })
-    }
-
-    /// The X of least norm that minimises ‖B − AX‖₂, for a sparse A of any shape and rank.
-    pub fn lstsq_sparse<T: Element>(
-        &self,
-        a: impl AsSparse<T>,
-        b: impl AsMatrix<T>,
-    ) -> Result<Solution<T>, Error> {
-        require_rows(a.shape().0, b.as_matrix())?;
-        require_finite("B", b.as_matrix())?;
-        self.lstsq(self.with_engine(|engine| Ok(expanded(&a.to_csr(engine.team)?)?))?, b)
     }
 }
