@@ -71,6 +71,7 @@ impl Stop {
             Stop::Unbounded => "unbounded",
             Stop::ToleranceTooTight => "tolerance_too_tight",
             Stop::Callback => "callback",
+            Stop::RankInDoubt => "rank_in_doubt",
         }
     }
 }

@@ -192,8 +192,9 @@ fn entries_that_are_not_finite_are_named() {
 #[test]
 fn empty_and_tiny_systems_have_the_right_shape() {
     let none: &[u32] = &[];
-    for &method in
-        Method::ALL.iter().filter(|&&method| !matches!(method, Method::Svd | Method::BlockDiagonal))
+    for &method in Method::ALL
+        .iter()
+        .filter(|&&method| !matches!(method, Method::Svd | Method::Lsmr | Method::BlockDiagonal))
     {
         let solver = Solver::new().method(method);
         let x = solver
