@@ -5,6 +5,7 @@ use crate::balance::{Balance, NEAR_ONE};
 use crate::ladder::{Failure, Rung};
 use crate::matrix::Matrix;
 use crate::plan::Plan;
+use crate::sparse::factors::mended;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar, Setback};
 use backsolve_core::{MatMut, Real};
 use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, DiagonalMatrix};
@@ -113,7 +114,8 @@ impl<T: Element> Subject<'_, T> {
         let is_hermitian = matches!(method, Method::Cholesky | Method::Ldlt);
         let d = is_hermitian.then(|| hermitian_exponents(Matrix::sparse(a), balance, method));
         let (rows, cols) = d.as_ref().map_or((&balance.rows.exponents, &balance.cols.exponents), |d| (d, d));
-        let scaled = a.shifted::<U>(engine.team, rows, cols)?;
+        let hermitian = mended(engine, method, a)?;
+        let scaled = hermitian.as_ref().unwrap_or(a).shifted::<U>(engine.team, rows, cols)?;
         let factors = match *plan {
             Plan::Sparse(fill) => fill.factor(engine, method, &scaled).map_err(|failure| match failure {
                 // LDLᴴ shares the ordering, and tells an indefinite matrix from a singular one.

@@ -167,7 +167,8 @@ impl<'a, T: Element> Matrix<'a, T> {
         [&sizes.rows, &sizes.cols].iter().any(|lines| lines.sum.iter().enumerate().all(dominates))
     }
 
-    /// A guess from a few entries of a full matrix, which rules out nearly all others at no cost.
+    /// A guess from a few entries of a full matrix, which rules out nearly all others at no cost. A sparse one may
+    /// be so but for rounding.
     pub fn may_be_hermitian(self, engine: Engine<'_>) -> bool {
         match self {
             Matrix::Full(a) => {
@@ -175,7 +176,7 @@ impl<'a, T: Element> Matrix<'a, T> {
                 (0..=last).step_by(last / 16 + 1).all(|j| a.at(last, j) == a.at(j, last).conjugate())
             }
             Matrix::Band(a) => a.is_hermitian(),
-            Matrix::Sparse { rows, .. } => rows.symmetry(engine.team) == Symmetry::Exact,
+            Matrix::Sparse { rows, .. } => rows.symmetry(engine.team) >= Symmetry::Near,
         }
     }
 

@@ -141,10 +141,10 @@ impl<T: Pod> Buffer<T> {
         Ok(Buffer { block, len, is_reusable: true, scalar: PhantomData })
     }
 
-    /// Room of which only a part may be used. Large room is fresh, so that the rest takes no memory, and is not kept.
+    /// Room that is used only in part, or only once. If large it is fresh, so that the rest takes no memory, and is not kept.
     pub fn reserve(len: usize) -> Result<Self, OutOfMemory> {
         match len.saturating_mul(size_of::<T>()) {
-            bytes if bytes <= 2 * HUGE_PAGE => Self::new(len),
+            bytes if bytes <= HUGE_PAGE => Self::new(len),
             bytes => Ok(Buffer {
                 block: Block::zeroed(bytes, HEADROOM)?,
                 len,
@@ -152,6 +152,15 @@ impl<T: Pod> Buffer<T> {
                 scalar: PhantomData,
             }),
         }
+    }
+
+    /// `len` zeros, as from [`Self::reserve`].
+    pub fn zeros_once(len: usize) -> Result<Self, OutOfMemory> {
+        let mut buffer = Self::reserve(len)?;
+        if buffer.is_reusable {
+            buffer.fill(T::zeroed());
+        }
+        Ok(buffer)
     }
 
     /// `len` copies of `value`.

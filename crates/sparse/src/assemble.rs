@@ -25,16 +25,21 @@ impl<T> Buckets<'_, T> {
 /// One row, as a sum of terms in the order of their arrival. It has no branch on whether a column is new, since
 /// no predictor could learn that.
 pub(crate) struct RowSum<T> {
-    sums: Vec<T>,
-    is_used: Vec<bool>,
+    sums: Buffer<T>,
+    is_used: Buffer<u8>,
     /// The columns in use, and room for one more.
-    columns: Vec<u32>,
+    columns: Buffer<u32>,
     len: usize,
 }
 
 impl<T: Scalar> RowSum<T> {
-    pub fn new(cols: usize) -> Self {
-        RowSum { sums: vec![T::ZERO; cols], is_used: vec![false; cols], columns: vec![0; cols + 1], len: 0 }
+    pub fn new(cols: usize) -> Result<Self, OutOfMemory> {
+        Ok(RowSum {
+            sums: Buffer::zeros_once(cols)?,
+            is_used: Buffer::zeros_once(cols)?,
+            columns: Buffer::reserve(cols + 1)?,
+            len: 0,
+        })
     }
 
     #[inline]
@@ -43,7 +48,7 @@ impl<T: Scalar> RowSum<T> {
             (&mut self.sums[..], &mut self.is_used[..], &mut self.columns[..], self.len);
         for (column, value) in terms {
             (columns[len], sums[column as usize]) = (column, sums[column as usize] + value);
-            len += usize::from(!std::mem::replace(&mut is_used[column as usize], true));
+            len += usize::from(1 - std::mem::replace(&mut is_used[column as usize], 1));
         }
         self.len = len;
     }
@@ -56,9 +61,10 @@ impl<T: Scalar> RowSum<T> {
     /// Gives each column and its sum to `f`, and starts a new row.
     #[inline]
     pub fn drain(&mut self, mut f: impl FnMut(u32, T)) {
+        let (sums, is_used) = (&mut *self.sums, &mut *self.is_used);
         for &column in &self.columns[..std::mem::take(&mut self.len)] {
-            self.is_used[column as usize] = false;
-            f(column, std::mem::take(&mut self.sums[column as usize]));
+            is_used[column as usize] = 0;
+            f(column, std::mem::take(&mut sums[column as usize]));
         }
     }
 }
@@ -77,15 +83,16 @@ impl<T: Scalar> Draft<T> {
         mut self,
         (team, shares): (Team, Vec<Range<usize>>),
         rooms: Vec<usize>,
-        write: impl Fn(Range<usize>, &mut [usize], &mut [u32], &mut [T]) + Sync,
-    ) -> Self {
+        write: impl Fn(Range<usize>, &mut [usize], &mut [u32], &mut [T]) -> Result<(), OutOfMemory> + Sync,
+    ) -> Result<Self, OutOfMemory> {
         let ends = cut(&mut self.offsets[1..], shares.iter().map(Range::len));
         let pieces = cut(&mut self.columns, rooms.iter().copied())
             .into_iter()
             .zip(cut(&mut self.values, rooms.iter().copied()));
-        team.for_each(shares.iter().zip(ends).zip(pieces), |((rows, ends), (columns, values))| {
-            write(rows.clone(), ends, columns, values);
+        let outcomes = team.map(shares.iter().zip(ends).zip(pieces), |((rows, ends), (columns, values))| {
+            write(rows.clone(), ends, columns, values)
         });
+        outcomes.into_iter().collect::<Result<(), _>>()?;
         let (mut start, mut len) = (0, 0);
         for (rows, room) in shares.into_iter().zip(rooms) {
             let ends = &mut self.offsets[1..][rows];
@@ -99,7 +106,7 @@ impl<T: Scalar> Draft<T> {
         }
         self.columns.truncate(len);
         self.values.truncate(len);
-        self
+        Ok(self)
     }
 
     fn finish(self, cols: usize) -> Csr<'static, T> {
@@ -146,7 +153,7 @@ impl<T: Scalar> Csr<'static, T> {
             values: Buffer::reserve(len)?,
         };
         let draft = draft.written_in_shares((team, shares), rooms, |rows, ends, columns, values| {
-            let (mut sum, mut kept) = (RowSum::new(cols), 0);
+            let (mut sum, mut kept) = (RowSum::new(cols)?, 0);
             for (i, end) in rows.zip(ends) {
                 fill(i, &mut sum);
                 sum.columns[..sum.len].sort_unstable();
@@ -158,7 +165,8 @@ impl<T: Scalar> Csr<'static, T> {
                 });
                 *end = kept;
             }
-        });
+            Ok(())
+        })?;
         Ok(draft.finish(cols))
     }
 }
@@ -215,7 +223,8 @@ impl<T: Scalar> Csr<'_, T> {
                 }
                 start = std::mem::replace(end, kept) - base;
             }
-        });
+            Ok(())
+        })?;
         Ok(draft.finish(cols))
     }
 }

@@ -180,6 +180,17 @@ impl<T: Scalar> Csr<'_, T> {
         })
     }
 
+    /// (A + Aᴴ)/2, for a square A.
+    pub fn hermitian_part(&self, team: Team) -> Result<Csr<'static, T>, OutOfMemory> {
+        Csr::from_entries(team, (self.cols, self.cols), |put| {
+            self.for_each(|i, j, entry| {
+                let half = entry.times_power_of_two(-1);
+                put.entry(i, j, half);
+                put.entry(j, i, half.conjugate());
+            });
+        })
+    }
+
     /// The number of entries in `rows`.
     #[inline]
     pub fn entries_in(&self, rows: Range<usize>) -> usize {
@@ -210,4 +221,11 @@ pub(crate) fn even_runs(len: usize, count: usize, work_before: impl Fn(usize) ->
 /// Consecutive pieces of `slice`.
 pub(crate) fn cut<X>(mut slice: &mut [X], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [X]> {
     lengths.into_iter().map(|len| slice.split_off_mut(..len).expect("the pieces fit")).collect()
+}
+
+/// Some rows, evenly spread, that stand for all when a choice is made.
+pub(crate) fn samples(range: Range<usize>) -> impl Iterator<Item = usize> + Clone {
+    // An odd step is less likely to keep time with a grid.
+    let step = (range.len() / 96) | 1;
+    range.skip(step / 2).step_by(step)
 }

@@ -56,7 +56,7 @@ impl<'a, T: Element> Budget<'a, T> {
     }
 
     fn factors(&self) -> Result<f64, Error> {
-        let predict = || match self.fill.analysis(first_method(self.engine, self.a), self.a) {
+        let predict = || match self.fill.analysis(self.engine, first_method(self.engine, self.a), self.a) {
             Ok(analysis) => Ok(analysis.flops() / SPARSE_RATE + self.handling()),
             Err(Failure::Final(Error::FactorsTooLarge { .. })) => Ok(f64::INFINITY),
             Err(Failure::Final(error)) => Err(error),
@@ -83,7 +83,7 @@ impl<'a, T: Element> Budget<'a, T> {
     fn dense(&self) -> f64 {
         let n = self.a.rows() as f64;
         let fits = 3.0 * n * n * size_of::<T>() as f64 <= self.fill.memory_limit as f64;
-        if fits { n * n * (2.0 / 3.0 * n / DENSE_RATE + 3.0) } else { f64::INFINITY }
+        if fits { n * n * (2.0 / 3.0 * n / DENSE_RATE + 6.0) } else { f64::INFINITY }
     }
 
     fn direct(&self) -> Result<f64, Error> {
@@ -93,12 +93,13 @@ impl<'a, T: Element> Budget<'a, T> {
     /// Whether to leave an iteration for factors. It has `spent` so many plain iterations, each step costs `weight`
     /// of them, and `done` columns are finished.
     pub fn is_overrun(&self, pace: Pace, (spent, weight): (f64, f64), done: usize) -> bool {
-        let later = (self.columns - done - 1) as f64 * (pace.iterations as f64 + pace.remaining);
+        let remaining = pace.remaining.min(1e30);
+        let later = (self.columns - done - 1) as f64 * (pace.iterations as f64 + remaining);
         let [spent, ahead] =
-            [spent, (pace.remaining + later) * weight].map(|steps| steps * self.plain_iteration());
+            [spent, (remaining + later) * weight].map(|steps| steps * self.plain_iteration());
         // An ordering is paid for only once it is small beside what has been spent and what lies ahead.
         let least = self.handling();
-        if pace.iterations < 20 || spent < 0.1 * least.max(BRIEF) || !(ahead > 2.0 * least) {
+        if pace.iterations < 20 || spent < 0.1 * least.max(BRIEF) || ahead <= 2.0 * least {
             return false;
         }
         // A residual often lingers before it falls, so the forecast alone is not enough.

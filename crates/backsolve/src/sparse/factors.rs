@@ -1,11 +1,11 @@
 //! Sparse factors of Â, with their cost known before they are made.
 
 use crate::ladder::Failure;
-use crate::{Element, Error, Method, Scalar, Setback, c64};
+use crate::{Element, Error, Method, OutOfMemory, Scalar, Setback, c64};
 use backsolve_core::MatMut;
 use backsolve_dense::{Engine, Factors, LogDeterminant};
 use backsolve_direct::{self as direct, Analysis, Double, Kind, Pattern, SparseFactors};
-use backsolve_sparse::Csr;
+use backsolve_sparse::{Csr, Symmetry};
 use std::any::Any;
 use std::cell::RefCell;
 
@@ -21,7 +21,17 @@ impl Fill {
     }
 
     /// The analysis for `method`, if the factors would fit.
-    pub fn analysis<T: Scalar>(&self, method: Method, a: &Csr<'_, T>) -> Result<Analysis, Failure> {
+    pub fn analysis<T: Scalar>(
+        &self,
+        engine: Engine<'_>,
+        method: Method,
+        a: &Csr<'_, T>,
+    ) -> Result<Analysis, Failure> {
+        let hermitian = mended(engine, method, a)?;
+        self.analysis_of(method, hermitian.as_ref().unwrap_or(a))
+    }
+
+    fn analysis_of<T: Scalar>(&self, method: Method, a: &Csr<'_, T>) -> Result<Analysis, Failure> {
         let kind = match method {
             Method::Cholesky => Kind::Cholesky,
             Method::Ldlt => Kind::Ldlt,
@@ -50,7 +60,7 @@ impl Fill {
         method: Method,
         a: &Csr<'_, T>,
     ) -> Result<Box<dyn Factors<T>>, Failure> {
-        let analysis = self.analysis(method, a)?;
+        let analysis = self.analysis_of(method, a)?;
         let factors = if T::COMPLEX {
             factor_as::<T, c64>(engine, &analysis, a)
         } else {
@@ -58,6 +68,17 @@ impl Fill {
         };
         Ok(*factors?.downcast().expect("the types are the same"))
     }
+}
+
+/// The Hermitian part of `a`, where `method` needs that and it differs. Refinement makes up for the difference.
+pub(crate) fn mended<T: Scalar>(
+    engine: Engine<'_>,
+    method: Method,
+    a: &Csr<'_, T>,
+) -> Result<Option<Csr<'static, T>>, OutOfMemory> {
+    let is_needed =
+        matches!(method, Method::Cholesky | Method::Ldlt) && a.symmetry(engine.team) != Symmetry::Exact;
+    is_needed.then(|| a.hermitian_part(engine.team)).transpose()
 }
 
 pub(crate) fn pattern<'a, T: Scalar>(a: &'a Csr<'_, T>) -> Pattern<'a> {

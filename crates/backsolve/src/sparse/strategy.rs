@@ -7,7 +7,7 @@ use super::judge::{Scaling, Seen};
 use crate::ladder::asymmetry;
 use crate::matrix::Matrix;
 use crate::{Attempt, Element, Error, MatRef, Method, Preconditioner, Report, Setback, Stop, Structure};
-use backsolve_core::MatMut;
+use backsolve_core::{Buffer, MatMut};
 use backsolve_dense::Engine;
 use backsolve_iterate::{Host, Operator, Pace};
 use backsolve_sparse::{Csr, Incomplete, Jacobi, Multigrid, Product, Symmetry, Traits, lies_on_diagonals};
@@ -119,6 +119,14 @@ pub(super) fn attempt(report: &Report, stop: Stop) -> Attempt {
     Attempt { method, precision, reason }
 }
 
+/// The commonest singular matrix, of a problem with no boundary, has rows that sum to zero. Seeing that spares the
+/// factors that would otherwise have to show it.
+fn refuse_if_floating<T: Element>(engine: Engine<'_>, a: &Csr<'_, T>) -> Result<(), Error> {
+    let (mut sums, ones) = (Buffer::filled(a.rows(), T::ZERO)?, Buffer::filled(a.rows(), T::ONE)?);
+    let rcond = a.subtract_exactly(engine, &mut sums, &ones, 1.0);
+    if rcond <= 2.0 * T::ROUNDOFF { Err(Error::Singular { rcond }) } else { Ok(()) }
+}
+
 /// Solves AX = B by iterating, for finite A and B.
 pub(super) fn solve<T: Element>(
     extras: &Iteration<'_, T>,
@@ -182,6 +190,11 @@ pub(super) fn solve<T: Element>(
         let (report, stop) = sides.advance(&stage)?;
         let report = Report { structure: Structure::Sparse, equilibrated: scaled.is_some(), ..report };
         let Some(stop) = stop else { return Ok(Report { abandoned, ..report }) };
+        let is_hopeless = pair.1 != Preconditioner::Jacobi
+            && !matches!(stop, Stop::Callback | Stop::Cap | Stop::ToleranceTooTight);
+        if is_hopeless && solver.method == Method::Auto && !solver.allow_ill_conditioned {
+            refuse_if_floating(engine, a)?;
+        }
         (spent, last) =
             (spent + (sides.iterations_made() - before) as f64 * weight(pair), Some((pair, report, stop)));
     }

@@ -29,8 +29,8 @@ pub struct Incomplete<'a, T: Element> {
 struct Block<'a, T: Element> {
     a: &'a Csr<'a, T>,
     rows: Range<usize>,
-    /// For each row, the places in it where L starts and ends, and where U does.
-    cuts: Buffer<[u32; 4]>,
+    /// For each row, its entries left of the diagonal, times two, and plus one if it has a diagonal entry.
+    splits: Buffer<u32>,
     /// The entries of L and U, placed as those of A are.
     multipliers: Buffer<T::Single>,
     inverse_pivots: Buffer<T>,
@@ -52,24 +52,26 @@ impl<'a, T: Element> Incomplete<'a, T> {
 
 impl<'a, T: Element> Block<'a, T> {
     fn new(a: &'a Csr<'a, T>, rows: Range<usize>) -> Result<Self, OutOfMemory> {
-        let mut cuts = Buffer::new(rows.len())?;
-        for ((i, columns, _), cuts) in a.rows_in(rows.clone()).zip(cuts.iter_mut()) {
-            *cuts = [rows.start, i, i + 1, rows.end]
-                .map(|edge| columns.partition_point(|&j| (j as usize) < edge) as u32);
+        let mut splits = Buffer::new(rows.len())?;
+        for ((i, columns, _), split) in a.rows_in(rows.clone()).zip(splits.iter_mut()) {
+            *split = columns.binary_search(&(i as u32)).map_or_else(|place| 2 * place, |place| 2 * place + 1)
+                as u32;
         }
         let (multipliers, inverse_pivots) =
             (Buffer::new(a.entries_in(rows.clone()))?, Buffer::new(rows.len())?);
-        Ok(Block { a, rows, cuts, multipliers, inverse_pivots })
+        Ok(Block { a, rows, splits, multipliers, inverse_pivots })
     }
 
     /// Row by row: subtracts multiples of the rows of U above, wherever the row has an entry.
     fn factor(&mut self, (of_diagonal, of_row): (f64, f64), definite: bool) -> bool {
         let (first, offsets, all_columns) = (self.rows.start, self.a.offsets(), self.a.columns());
-        let (base, multipliers, cuts) = (offsets[first], &mut *self.multipliers, &*self.cuts);
+        let (base, multipliers, splits) = (offsets[first], &mut *self.multipliers, &*self.splits);
         // Entries outside the pattern land here too, and are overwritten before they are read.
         let mut row = vec![T::ZERO; self.rows.len()];
         for (i, columns, values) in self.a.rows_in(self.rows.clone()) {
-            let [l_start, l_end, u_start, u_end] = cuts[i - first].map(|place| place as usize);
+            let [l_start, u_end] =
+                [first, self.rows.end].map(|edge| columns.partition_point(|&j| (j as usize) < edge));
+            let (l_end, u_start) = ends_of(splits[i - first]);
             let (diagonal, size) = diagonal_and_size(i, columns, values);
             let push = diagonal.modulus().as_f64() * of_diagonal + size.as_f64() * of_row;
             (l_start..u_end).for_each(|place| row[columns[place] as usize - first] = values[place]);
@@ -78,11 +80,13 @@ impl<'a, T: Element> Block<'a, T> {
             let own = offsets[i] - base;
             for place in l_start..l_end {
                 let k = columns[place] as usize;
-                let (entry, [_, _, start, end]) =
-                    (row[k - first], cuts[k - first].map(|place| offsets[k] + place as usize));
+                let (entry, start, end) =
+                    (row[k - first], offsets[k] + ends_of(splits[k - first]).1, offsets[k + 1]);
                 multipliers[own + place] = (entry * self.inverse_pivots[k - first]).cast();
                 let mut subtract = |place: usize| {
-                    row[all_columns[place] as usize - first] -= entry * multipliers[place - base].cast()
+                    if let Some(sum) = row.get_mut(all_columns[place] as usize - first) {
+                        *sum -= entry * multipliers[place - base].cast();
+                    }
                 };
                 if end - start <= 8 * columns.len() {
                     (start..end).for_each(subtract);
@@ -125,36 +129,41 @@ impl<'a, T: Element> Block<'a, T> {
             rows.clone().map(|(_, _, values)| random.uniform::<T>().times(vector::norm_1(values))).collect();
         let mut image = vec![T::ZERO; v.len()];
         self.solve(&mut image, &v);
-        rows.zip(self.cuts.iter()).all(|((_, columns, values), &[start, _, _, end])| {
-            let terms = (start as usize..end as usize)
-                .map(|place| values[place] * image[columns[place] as usize - self.rows.start]);
-            terms.sum::<T>().modulus().as_f64() <= UNSTABLE * vector::norm_1(values).as_f64()
+        rows.into_iter().all(|(_, columns, values)| {
+            let term = |(&j, &value): (&u32, &T)| {
+                Some(value * *image.get((j as usize).wrapping_sub(self.rows.start))?)
+            };
+            let sum: T = columns.iter().zip(values).filter_map(term).sum();
+            sum.modulus().as_f64() <= UNSTABLE * vector::norm_1(values).as_f64()
         })
     }
 
     /// y ← U⁻¹D⁻¹L⁻¹x, for the block's own rows.
     fn solve(&self, y: &mut [T], x: &[T]) {
-        let (first, offsets) = (self.rows.start, &self.a.offsets()[self.rows.clone()]);
-        let base = offsets.first().copied().unwrap_or(0);
-        let (columns, multipliers) = (&self.a.columns()[base..], &*self.multipliers);
-        let terms = |offset: usize, start: u32, end: u32| {
-            let span = offset - base + start as usize..offset - base + end as usize;
-            columns[span.clone()]
-                .iter()
-                .zip(&multipliers[span])
-                .map(|(&j, value)| (j as usize - first, value.cast::<T>()))
+        let (first, offsets) = (self.rows.start, &self.a.offsets()[self.rows.start..=self.rows.end]);
+        let (columns, multipliers) = (&self.a.columns()[offsets[0]..], &*self.multipliers);
+        let terms = |span: Range<usize>| {
+            let span = span.start - offsets[0]..span.end - offsets[0];
+            columns[span.clone()].iter().zip(&multipliers[span])
+        };
+        let subtract = |y: &[T], sum: T, (&j, value): (&u32, &T::Single)| {
+            y.get((j as usize).wrapping_sub(first)).map_or(sum, |&known| sum - value.cast::<T>() * known)
         };
         // The nearest neighbour comes last, since it was only just computed.
-        for (i, ((&offset, cuts), &x)) in offsets.iter().zip(self.cuts.iter()).zip(x).enumerate() {
-            y[i] = terms(offset, cuts[0], cuts[1]).fold(x, |sum, (j, value)| sum - value * y[j]);
+        let rows = offsets.windows(2).zip(self.splits.iter().copied().map(ends_of)).enumerate();
+        for ((i, (row, (l_end, _))), &x) in rows.clone().zip(x) {
+            y[i] = terms(row[0]..row[0] + l_end).fold(x, |sum, term| subtract(y, sum, term));
         }
-        for (i, ((&offset, cuts), &inverse)) in
-            offsets.iter().zip(self.cuts.iter()).zip(self.inverse_pivots.iter()).enumerate().rev()
-        {
-            y[i] =
-                terms(offset, cuts[2], cuts[3]).rfold(y[i] * inverse, |sum, (j, value)| sum - value * y[j]);
+        for ((i, (row, (_, u_start))), &inverse) in rows.zip(self.inverse_pivots.iter()).rev() {
+            y[i] = terms(row[0] + u_start..row[1]).rfold(y[i] * inverse, |sum, term| subtract(y, sum, term));
         }
     }
+}
+
+/// The places in a row where L ends, and where U starts.
+#[inline]
+fn ends_of(split: u32) -> (usize, usize) {
+    (split as usize / 2, split.div_ceil(2) as usize)
 }
 
 impl<T: Element> Operator<Host<T>> for Incomplete<'_, T> {

@@ -3,8 +3,7 @@
 //! A window shares the values of an earlier one wherever they are equal. It looks in two places: at its mirror image,
 //! which halves a symmetric matrix, and among recent windows, which leaves little of constant coefficients.
 
-use super::samples;
-use crate::Csr;
+use crate::csr::{Csr, samples};
 use backsolve_core::{OutOfMemory, Scalar};
 use backsolve_dense::Engine;
 use backsolve_iterate::runs;

@@ -181,10 +181,3 @@ impl<T: Element> Operator<Host<T>> for Product<T> {
 pub fn lies_on_diagonals<T: Element>(engine: Engine<'_>, a: &Csr<'_, T>) -> bool {
     diagonals::least_fill(engine, a).is_some()
 }
-
-/// Some rows, evenly spread, that stand for all when a storage is chosen.
-fn samples(range: Range<usize>) -> impl Iterator<Item = usize> + Clone {
-    // An odd step is less likely to keep time with a grid.
-    let step = (range.len() / 96) | 1;
-    range.skip(step / 2).step_by(step)
-}

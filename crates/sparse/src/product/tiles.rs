@@ -1,7 +1,6 @@
 //! Cuts strips of rows into tiles.
 
-use super::samples;
-use crate::Csr;
+use crate::csr::{Csr, samples};
 use backsolve_core::{OutOfMemory, Scalar};
 use backsolve_dense::Engine;
 use backsolve_kernels::{Segment, Segments, TILE_SIDE, WINDOW, level2_cache_bytes};

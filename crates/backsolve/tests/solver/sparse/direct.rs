@@ -14,6 +14,13 @@ fn each_kind_of_matrix_gets_its_factors() {
         for (a, method, structure) in [
             (grid.clone(), Method::Cholesky, Structure::Sparse),
             (grid.map(|_, _, value| -value), Method::Ldlt, Structure::Sparse),
+            (
+                grid.map(
+                    |i, j, value| if i < j { value * T::from_f64(1.0 + 4.0 * T::ROUNDOFF) } else { value },
+                ),
+                Method::Cholesky,
+                Structure::Sparse,
+            ),
             (grid.convected(), Method::Lu, Structure::Sparse),
             (keep(|i, j| i >= j), Method::Triangular, Structure::LowerTriangular),
             (keep(|i, j| i <= j), Method::Triangular, Structure::UpperTriangular),

@@ -172,6 +172,15 @@ fn multigrid_needs_few_iterations_at_any_size_and_contrast() {
 }
 
 #[test]
+fn multigrid_needs_no_order_among_the_unknowns() {
+    let grid = diffusion::<f64>(&[40, 40, 40], 1.0, 1.0);
+    let a =
+        Coo::new(grid.n, grid.entries().map(|(i, j, value)| (i * 7919 % grid.n, j * 7919 % grid.n, value)));
+    let solver = Solver::new().preconditioner(Preconditioner::Multigrid).tolerance(1e-10).threads(16);
+    assert!(solver.solve_sparse(a.view(), random::<f64>(7, a.n, 1)).unwrap().report.iterations <= 35);
+}
+
+#[test]
 fn dense_and_band_input_can_be_iterated_on() {
     let (a, b) = (scattered::<f64>(8, 60, 2.0, 0), random(8, 60, 1));
     let solver = Solver::new().method(Method::Gmres);

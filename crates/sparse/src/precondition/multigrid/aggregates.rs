@@ -5,7 +5,7 @@
 
 use super::is_floating;
 use crate::assemble::RowSum;
-use crate::csr::{Csr, cut};
+use crate::csr::{Csr, cut, samples};
 use crate::precondition::jacobi::diagonal_and_size;
 use backsolve_core::{Buffer, OutOfMemory, Real, Scalar, Team, c64};
 use std::hint::select_unpredictable;
@@ -22,6 +22,9 @@ const MOST_FLAW: f64 = 1.25;
 /// A later neighbour must be better by this factor, so that rounding does not break a grid's pattern.
 const CLEARLY_BETTER: f64 = 1.1;
 
+/// The greatest share of entries that may join two threads' rows.
+const MOST_FOREIGN: f64 = 0.15;
+
 /// The map from unknowns to their groups. No group spans two threads' rows.
 pub(super) struct Aggregates {
     team: Team,
@@ -33,38 +36,46 @@ pub(super) struct Aggregates {
 impl Aggregates {
     /// Groups the unknowns of `a`, and sums its entries into the matrix of the groups.
     pub fn new<T: Scalar>(team: Team, a: &Csr<'_, T>) -> Result<(Self, Csr<'static, T>), OutOfMemory> {
-        let (team, shares) = a.shares(team);
-        let (mut group_of, mut next) = (Buffer::new(a.rows())?, Buffer::new(a.rows())?);
+        let (all, (team, shares)) = (a.shares(team).0, local_shares(team, a));
+        let (mut group_of, mut next) = (Buffer::new(a.rows())?, Buffer::reserve(a.rows())?);
         let lens = || shares.iter().map(Range::len);
         let pieces = shares.iter().zip(cut(&mut group_of, lens())).zip(cut(&mut next, lens()));
         let leaders =
-            team.map(pieces, |((rows, leader), next)| Matching::new(a, rows.clone(), leader, next).run());
+            team.map(pieces, |((rows, leader), next)| Matching::new(a, rows.clone(), leader, next)?.run());
+        let leaders = leaders.into_iter().collect::<Result<Vec<_>, OutOfMemory>>()?;
 
-        let (mut parts, mut firsts, mut entries_before) = (Vec::new(), Vec::new(), vec![0]);
+        // Each group's part's first row, and its leader counted from there.
+        let count = leaders.iter().map(|leaders| leaders.len()).sum();
+        let (mut parts, mut firsts, mut done) = (Vec::new(), Buffer::<[u32; 2]>::reserve(count)?, 0);
         for (rows, leaders) in shares.into_iter().zip(leaders) {
-            parts.push((rows.clone(), firsts.len()..firsts.len() + leaders.len()));
-            for (leader, entries) in leaders {
-                entries_before.push(entries_before[firsts.len()] + entries);
-                firsts.push((rows.start, leader));
-            }
+            firsts[done..]
+                .iter_mut()
+                .zip(leaders.iter())
+                .for_each(|(first, &leader)| *first = [rows.start as u32, leader]);
+            parts.push((rows, done..done + leaders.len()));
+            done += leaders.len();
         }
-        team.for_each(
-            parts.iter().zip(cut(&mut group_of, parts.iter().map(|part| part.0.len()))),
-            |((rows, groups), group_of)| {
-                for group in groups.clone() {
-                    members(&next[rows.clone()], firsts[group].1)
-                        .for_each(|member| group_of[member] = group as u32);
+        let mut entries_before = Buffer::zeros_once(count + 1)?;
+        let pieces = cut(&mut group_of, parts.iter().map(|part| part.0.len()))
+            .into_iter()
+            .zip(cut(&mut entries_before[1..], parts.iter().map(|part| part.1.len())));
+        team.for_each(parts.iter().zip(pieces), |((rows, groups), (group_of, entries))| {
+            for (group, entries) in groups.clone().zip(entries) {
+                for member in members(&next[rows.clone()], firsts[group][1]) {
+                    group_of[member] = group as u32;
+                    *entries += a.entries_in(rows.start + member..rows.start + member + 1);
                 }
-            },
-        );
+            }
+        });
+        (0..count).for_each(|group| entries_before[group + 1] += entries_before[group]);
 
-        let (count, groups) = (firsts.len(), &*group_of);
+        let groups = &*group_of;
         let coarse = Csr::from_row_sums(
-            team,
+            all,
             (count, count),
             |group| entries_before[group],
             |group, sum| {
-                let (top, leader) = firsts[group];
+                let (top, leader) = (firsts[group][0] as usize, firsts[group][1]);
                 for (columns, values) in members(&next[top..], leader).map(|member| a.row(top + member)) {
                     let terms = columns.iter().map(|&j| groups[j as usize]).zip(values.iter().copied());
                     sum.add(terms.filter(|&(other, _)| other != NONE));
@@ -103,6 +114,21 @@ impl Aggregates {
     }
 }
 
+/// As many threads as leave most rows' neighbours with the same thread. Unknowns in no order get one.
+fn local_shares<T: Scalar>(team: Team, a: &Csr<'_, T>) -> (Team, Vec<Range<usize>>) {
+    let (team, shares) = a.shares(team);
+    let (mut entries, mut foreign) = (0, 0);
+    for (rows, i) in shares.iter().flat_map(|rows| samples(rows.clone()).map(move |i| (rows, i))) {
+        entries += a.row(i).0.len();
+        foreign += a.row(i).0.iter().filter(|&&j| !rows.contains(&(j as usize))).count();
+    }
+    if foreign as f64 <= MOST_FOREIGN * entries as f64 {
+        (team, shares)
+    } else {
+        local_shares(Team::new(team.size() / 2), a)
+    }
+}
+
 /// The chain of members from `leader` on.
 #[inline]
 fn members(next: &[u32], leader: u32) -> impl Iterator<Item = usize> {
@@ -118,33 +144,40 @@ struct Matching<'a, T> {
     leader: &'a mut [u32],
     next: &'a mut [u32],
     /// For each leader 1/d, and the round in which it was last matched. A last entry stands for all that are not ours.
-    lightness: Vec<f64>,
-    matched_in: Vec<u8>,
+    lightness: Buffer<f64>,
+    matched_in: Buffer<u8>,
 }
 
 impl<'a, T: Scalar> Matching<'a, T> {
-    fn new(a: &'a Csr<'a, T>, rows: Range<usize>, leader: &'a mut [u32], next: &'a mut [u32]) -> Self {
-        let (first, mut lightness) = (rows.start, Vec::with_capacity(rows.len() + 1));
+    fn new(
+        a: &'a Csr<'a, T>,
+        rows: Range<usize>,
+        leader: &'a mut [u32],
+        next: &'a mut [u32],
+    ) -> Result<Self, OutOfMemory> {
+        let (first, mut lightness) = (rows.start, Buffer::reserve(rows.len() + 1)?);
         for ((i, columns, values), leader) in a.rows_in(rows).zip(leader.iter_mut()) {
             let (diagonal, size) = diagonal_and_size(i, columns, values);
             let own = diagonal.modulus().as_f64();
             *leader = if own >= SETTLED * (size.as_f64() - own) { NONE } else { (i - first) as u32 };
-            lightness.push(diagonal.re().as_f64().recip());
+            lightness[i - first] = diagonal.re().as_f64().recip();
         }
         next.fill(NONE);
-        lightness.push(f64::NAN);
-        Matching { a, first, matched_in: vec![0; lightness.len()], leader, next, lightness }
+        lightness[leader.len()] = f64::NAN;
+        Ok(Matching { a, first, matched_in: Buffer::zeros_once(lightness.len())?, leader, next, lightness })
     }
 
-    /// Returns each group's leader, and the entries in its rows.
-    fn run(mut self) -> Vec<(u32, usize)> {
+    /// Returns each group's leader.
+    fn run(mut self) -> Result<Buffer<u32>, OutOfMemory> {
         let (a, first, len) = (self.a, self.first, self.leader.len());
         let neighbours = a.entries_in(first..first + len) as f64 / len as f64 - 1.0;
         let most_flaw = MOST_FLAW * neighbours.max(6.0);
-        let mut leaders: Vec<u32> = self.leader.iter().copied().filter(|&leader| leader != NONE).collect();
-        let (goal, mut couplings) = (leaders.len() as f64 / ENOUGH, RowSum::new(len + 1));
+        let mut leaders = Buffer::reserve(len)?;
+        leaders.copy_from_slice(self.leader);
+        self.keep_leaders(&mut leaders);
+        let (goal, mut couplings) = (leaders.len() as f64 / ENOUGH, RowSum::new(len + 1)?);
         for round in 1..=ROUNDS {
-            for &own in &leaders {
+            for &own in leaders.iter() {
                 if self.matched_in[own as usize] != round {
                     self.matched_in[own as usize] = round;
                     if let Some(partner) = self.best_partner(own, round, most_flaw, &mut couplings) {
@@ -152,15 +185,21 @@ impl<'a, T: Scalar> Matching<'a, T> {
                     }
                 }
             }
-            leaders.retain(|&leader| self.leader[leader as usize] == leader);
+            self.keep_leaders(&mut leaders);
             if leaders.len() as f64 <= goal {
                 break;
             }
         }
-        let entries = |leader| {
-            members(self.next, leader).map(|member| a.entries_in(first + member..first + member + 1)).sum()
-        };
-        leaders.into_iter().map(|leader| (leader, entries(leader))).collect()
+        Ok(leaders)
+    }
+
+    fn keep_leaders(&self, candidates: &mut Buffer<u32>) {
+        let (list, mut len) = (&mut **candidates, 0);
+        for place in 0..list.len() {
+            list[len] = list[place];
+            len += usize::from(self.leader.get(list[len] as usize) == Some(&list[len]));
+        }
+        candidates.truncate(len);
     }
 
     fn best_partner(&self, own: u32, round: u8, most_flaw: f64, couplings: &mut RowSum<f64>) -> Option<u32> {
