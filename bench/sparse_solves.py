@@ -102,6 +102,9 @@ def corpus(contest: Contest, _sizes: Sequence[int]) -> None:
     print_table("The corpus, against `spsolve` on CSC", (row(name, a) for name, a in square.items()))
 
 
+CG_VECTORS = 9
+
+
 def footprint(_contest: Contest, sizes: Sequence[int]) -> None:
     """peak resident memory of an iterative solve of 3-D diffusion, beyond A and b"""
 
@@ -111,13 +114,14 @@ def footprint(_contest: Contest, sizes: Sequence[int]) -> None:
         call = partial(backsolve.solve, a, b, tol=TOLERANCE, report=True)
         added, (x, report) = isolated(lambda: added_memory(call))
         _check_residual(a, b, x, "backsolve")
+        csr_bytes = sum(array.nbytes for array in (a.data, a.indices, a.indptr))
         return {
             "coefficients": coefficients,
             "n": str(len(b)),
             "path": _path(report),
             "added MB": f"{added / 1e6:.0f}",
             "in vectors": f"{added / b.nbytes:.1f}",
-            "over CSR": added / sum(array.nbytes for array in (a.data, a.indices, a.indptr)),
+            "beyond CG's, over CSR": (added - CG_VECTORS * b.nbytes) / csr_bytes,
         }
 
     rows = (row(*case) for case in product(("constant", "lognormal"), sizes))

@@ -144,7 +144,7 @@ impl<T: Pod> Buffer<T> {
     /// Room that is used only in part, or only once. If large it is fresh, so that the rest takes no memory, and is not kept.
     pub fn reserve(len: usize) -> Result<Self, OutOfMemory> {
         match len.saturating_mul(size_of::<T>()) {
-            bytes if bytes <= HUGE_PAGE => Self::new(len),
+            bytes if bytes < HUGE_PAGE / 2 => Self::new(len),
             bytes => Ok(Buffer {
                 block: Block::zeroed(bytes, HEADROOM)?,
                 len,
@@ -187,9 +187,18 @@ impl<T: Pod> Buffer<T> {
         Ok(())
     }
 
-    /// Keeps at most the first `len` entries.
+    /// Keeps at most the first `len` entries. Room from [`Self::reserve`] gives the rest back to the system.
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
+        #[cfg(target_os = "linux")]
+        if let (Bytes::Mapped(map), false) = (&self.block.bytes, self.is_reusable) {
+            // A multiple of any page size.
+            let start = self.block.offset + (self.len * size_of::<T>()).next_multiple_of(64 << 10);
+            // SAFETY: the bytes from `start` on can no longer be reached, and would read as zeros.
+            let _ = unsafe {
+                map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, map.len() - start)
+            };
+        }
     }
 
     /// Room for a cache-sized working block. Like `Vec`, it aborts if even that cannot be had.

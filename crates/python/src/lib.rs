@@ -133,7 +133,7 @@ fn solve_banded<'py>(
 /// eps·max(m, n)·σ₁ count as zero, with the eps of X's dtype. With `report=True` the result is `(x, Report)`,
 /// and the report has the rank.
 ///
-/// method: "auto", "svd", or "qr" for a matrix of full rank.
+/// method: "auto", "svd", "qr" for a matrix of full rank, or "lsmr" for a sparse one.
 /// threads: the most threads to use.
 /// device: "cpu" or "cuda".
 /// memory_limit: the most bytes that the factors of a sparse matrix may take.

@@ -148,7 +148,7 @@ impl<T: Scalar> Csr<'static, T> {
         let (len, shares) = (terms_before(rows), even_runs(rows, team.size(), &terms_before));
         let rooms = shares.iter().map(|rows| terms_before(rows.end) - terms_before(rows.start)).collect();
         let draft = Draft {
-            offsets: Buffer::filled(rows + 1, 0)?,
+            offsets: Buffer::zeros_once(rows + 1)?,
             columns: Buffer::reserve(len)?,
             values: Buffer::reserve(len)?,
         };

@@ -69,7 +69,8 @@ impl<T: Scalar> Csr<'_, T> {
                         let (mut sum, mut size) = (Exact::new(*r), 0.0);
                         for (&j, &value) in columns.iter().zip(values) {
                             sum.subtract(value, x[j as usize]);
-                            size += value.modulus().as_f64();
+                            // For complex entries this is a little less than the norm, which errs on the safe side.
+                            size += value.larger_part().as_f64();
                         }
                         let scale = size * x_norm + std::mem::replace(r, sum.rounded()).modulus().as_f64();
                         worst = worst.larger(r.modulus().as_f64() / scale);

@@ -62,6 +62,13 @@ impl<T: Scalar> Segments<T> {
         Ok(Segments { runs: Vec::new(), indices, values, lens: (0, 0) })
     }
 
+    /// The same tiles, with no room for more.
+    pub fn trimmed(mut self) -> Self {
+        self.indices.truncate(self.lens.0 + 1);
+        self.values.truncate(self.lens.1 * GROUP);
+        self
+    }
+
     /// Where the next tile will start. A range of such marks names some tiles.
     pub fn mark(&self) -> usize {
         self.runs.len()

@@ -46,6 +46,13 @@ impl<T: Scalar> Windows<T> {
         Ok(Windows { slices: vec![0], shares: vec![0], windows, values, values_len: 0, reach: 0 })
     }
 
+    /// The same slices, with no room for more.
+    pub fn trimmed(mut self) -> Self {
+        self.windows.truncate(self.slices[self.slices.len() - 1] as usize);
+        self.values.truncate(self.values_len);
+        self
+    }
+
     /// All the values that are stored.
     #[inline]
     pub fn values(&self) -> &[T] {

@@ -81,7 +81,7 @@ impl<'a, T: Scalar> Sorter<'a, T> {
     }
 
     pub fn finish(self) -> Windows<T> {
-        self.windows
+        self.windows.trimmed()
     }
 
     /// Makes the windows of the next `strip`, and returns the offsets, columns and values of what is left.

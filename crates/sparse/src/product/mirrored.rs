@@ -55,7 +55,7 @@ impl<T: Element> Mirrored<T> {
                     a.values(),
                 )?;
             }
-            Ok((segments, origin..rows.end))
+            Ok((segments.trimmed(), origin..rows.end))
         };
         let parts = engine.team.map(even_runs(n, engine.team.size(), |i| before[i] + 4 * i), part);
         Ok(Mirrored { diagonal, parts: parts.into_iter().collect::<Result<_, _>>()? })

@@ -140,7 +140,13 @@ impl<T: Element> Part<T> {
             )?;
             marks.push(segments.mark());
         }
-        Ok(Part { rows, height: tiling.height, windows: sorter.map(Sorter::finish), segments, marks })
+        Ok(Part {
+            rows,
+            height: tiling.height,
+            windows: sorter.map(Sorter::finish),
+            segments: segments.trimmed(),
+            marks,
+        })
     }
 
     fn multiply(&self, isa: Isa, y: &mut [T], x: &[T], finish: Finish<'_, T>) -> c64 {
