@@ -79,13 +79,15 @@ impl<T: Element> Balance<T> {
         copy: Option<MatMut<'_, U>>,
     ) -> Result<Self, Error> {
         require_finite_in("A", a)?;
-        let exponent = |entry: T| (entry != T::ZERO).then(|| entry.larger_part().exponent());
         let largest_in_rows = |a: Matrix<'_, T>, col_shifts: &[i32]| {
-            let mut largest = vec![None; a.order()];
+            let mut largest = vec![i32::MIN; a.order()];
             a.for_each(|i, j, entry| {
-                largest[i] = largest[i].max(exponent(entry).map(|size| size + col_shifts[j]))
+                if entry != T::ZERO {
+                    largest[i] = largest[i].max(entry.larger_part().exponent() + col_shifts[j]);
+                }
             });
-            largest.into_iter().collect::<Option<Vec<i32>>>().ok_or(Error::Singular { rcond: 0.0 })
+            a.join(&mut largest, i32::max);
+            Some(largest).filter(|largest| !largest.contains(&i32::MIN)).ok_or(Error::Singular { rcond: 0.0 })
         };
         let zeros = vec![0; a.order()];
         let row_shifts = shifts(largest_in_rows(a, &zeros)?);
@@ -94,14 +96,14 @@ impl<T: Element> Balance<T> {
 
         let side = |a: Matrix<'_, T>, exponents| {
             let units = largest_in_rows(a, &zeros)?;
-            let mut lines: Vec<_> =
-                units.into_iter().map(|exponent| (Wide { value: 0.0, exponent }, 0.0)).collect();
+            let mut sizes = vec![[0f64; 2]; units.len()];
             a.for_each(|i, _, entry| {
-                let (max, sum) = &mut lines[i];
-                let size = entry.times_power_of_two(-max.exponent).modulus().as_f64();
-                (max.value, *sum) = (max.value.max(size), *sum + size);
+                let (size, [max, sum]) = (entry.times_power_of_two(-units[i]).modulus().as_f64(), sizes[i]);
+                sizes[i] = [max.max(size), sum + size];
             });
-            lines.iter_mut().for_each(|(max, sum)| *sum /= max.value);
+            a.join(&mut sizes, |all, one| [all[0].max(one[0]), all[1] + one[1]]);
+            let line = |([value, sum], exponent): ([f64; 2], i32)| (Wide { value, exponent }, sum / value);
+            let lines: Vec<_> = sizes.into_iter().zip(units).map(line).collect();
             let (multipliers, unscaled_norms) = (vec![T::Real::ONE; a.order()], row_norms(&lines));
             Ok::<_, Error>(Side { exponents, multipliers, sums: Vec::new(), norm: 0.0, unscaled_norms })
         };

@@ -151,6 +151,16 @@ pub enum Error {
     /// The device cannot be used.
     #[error("device {0} is not available: this build runs on the CPU alone")]
     Unavailable(Device),
+    /// Another rank of a cluster failed.
+    #[error("{message}")]
+    OnRank {
+        /// That rank.
+        rank: usize,
+        /// The class of its error.
+        status: Status,
+        /// What it said.
+        message: String,
+    },
     /// The progress callback asked to stop.
     #[error("interrupted")]
     Interrupted,
@@ -177,6 +187,7 @@ impl Error {
     /// The class of this error.
     pub fn status(&self) -> Status {
         match self {
+            Error::OnRank { status, .. } => *status,
             Error::Singular { .. } => Status::Singular,
             Error::NotConverged { .. } | Error::Unfinished(_) | Error::OutOfRange { .. } => {
                 Status::NotConverged

@@ -7,6 +7,7 @@ use crate::matrix::Matrix;
 use crate::plan::Plan;
 use crate::sparse::factors::mended;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar, Setback};
+use backsolve_cluster::{Spread, SpreadFactors, Tactics};
 use backsolve_core::{MatMut, Real};
 use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, DiagonalMatrix};
 use backsolve_dense::{
@@ -39,6 +40,8 @@ impl<T: Element> Subject<'_, T> {
         let (factors, d) = match (self.a, rung.is_own::<T>()) {
             (Matrix::Full(a), true) => self.factor_full(a, rung.method)?,
             (Matrix::Full(a), false) => converted(self.factor_full(a, rung.method)?),
+            (Matrix::Spread(a), true) => self.factor_spread(a, rung.method)?,
+            (Matrix::Spread(a), false) => converted(self.factor_spread(a, rung.method)?),
             (Matrix::Band(a), true) => self.factor_band(a, rung.method)?,
             (Matrix::Band(a), false) => converted(self.factor_band_copy(a, rung.method)?),
             (Matrix::Sparse { rows, .. }, true) => self.factor_sparse(rows, rung.method)?,
@@ -131,6 +134,43 @@ impl<T: Element> Subject<'_, T> {
         Ok((factors, d))
     }
 
+    fn factor_spread<U: Element>(
+        &mut self,
+        a: Spread<'_, T>,
+        method: Method,
+    ) -> Result<Factored<U>, Failure> {
+        let &Plan::Spread { frame, tactics, is_remote } = self.plan else {
+            unreachable!("a cluster makes its own plan")
+        };
+        let (engine, is_auto, tactics) = (
+            self.engine,
+            self.is_auto,
+            Tactics { squeezes: is_remote && U::ROUNDOFF > T::ROUNDOFF, ..tactics },
+        );
+        let mut copy = Mat::<U>::padded(frame.own_rows().len(), frame.own_cols().len(), Layout::RowMajor)?;
+        let is_in_place = a.frame.layout() == frame.layout();
+        let balance = self.load(is_in_place.then(|| copy.view_mut()))?;
+        let d = (method == Method::Cholesky && balance.is_scaled)
+            .then(|| unit_diagonal_exponents(Matrix::Spread(a)));
+        if let Some(d) = &d {
+            let d: Vec<_> = d.iter().map(|&exponent| T::Real::power_of_two(exponent)).collect();
+            a.copy_to(engine, Scales { rows: &d, cols: &d }, frame, copy.view_mut())?;
+        } else if let (Matrix::Spread(stored), false) = (balance.stored(Matrix::Spread(a)), is_in_place) {
+            stored.copy_to(engine, balance.scales(), frame, copy.view_mut())?;
+        }
+        let factors = match method {
+            Method::Cholesky => SpreadFactors::cholesky(engine, frame.clone(), copy, tactics)
+                .map_err(|halt| indefinite_if(is_auto, halt))?,
+            Method::Qr => SpreadFactors::qr(engine, frame.clone(), copy, tactics)?,
+            _ => {
+                let lu = SpreadFactors::lu(engine, frame.clone(), copy, tactics)?;
+                require_lu_pivots(Matrix::Spread(lu.entries()), balance.rows.norm)?;
+                lu
+            }
+        };
+        Ok((Box::new(factors), d))
+    }
+
     pub fn inspect(&mut self) -> Result<&Balance<T>, Error> {
         self.load::<T>(None)
     }
@@ -199,8 +239,8 @@ fn hermitian_exponents<T: Element>(a: Matrix<'_, T>, balance: &Balance<T>, metho
 
 /// The exponents of D that bring the positive diagonal entries of DAD near one.
 fn unit_diagonal_exponents<T: Element>(a: Matrix<'_, T>) -> Vec<i32> {
-    let size = |i| Some(a.at(i, i).re()).filter(|&entry| entry > T::Real::ZERO).map_or(0, Real::exponent);
-    (0..a.order()).map(|i| -size(i).div_euclid(2)).collect()
+    let size = |entry: T| Some(entry.re()).filter(|&entry| entry > T::Real::ZERO).map_or(0, Real::exponent);
+    a.diagonal().into_iter().map(|entry| -size(entry).div_euclid(2)).collect()
 }
 
 fn require_pivots<T: Scalar>(mut pivots: impl Iterator<Item = T>) -> Result<(), Setback> {
@@ -209,13 +249,23 @@ fn require_pivots<T: Scalar>(mut pivots: impl Iterator<Item = T>) -> Result<(), 
 
 fn lu<U: Element>(engine: Engine<'_>, a: Mat<U>, pivoting: Pivoting, norm: f64) -> Result<Lu<U>, Failure> {
     let lu = Lu::new(engine, a, pivoting)?;
-    let u = lu.entries();
-    require_pivots((0..u.rows()).map(|i| u.at(i, i))).map_err(|zero_pivot| {
-        let mut tame = true;
-        u.for_each(|i, j, entry| tame &= i > j || entry.abs1().as_f64() <= SUSPICIOUS_GROWTH * norm);
-        if tame { zero_pivot } else { Setback::Unstable }
-    })?;
+    require_lu_pivots(Matrix::Full(lu.entries()), norm)?;
     Ok(lu)
+}
+
+fn require_lu_pivots<U: Element>(u: Matrix<'_, U>, norm: f64) -> Result<(), Setback> {
+    require_pivots(u.diagonal().into_iter()).map_err(|zero_pivot| {
+        let mut is_wild = [u8::from(
+            u.find(|i, j, entry| i <= j && !(entry.abs1().as_f64() <= SUSPICIOUS_GROWTH * norm)).is_some(),
+        )];
+        u.join(&mut is_wild, u8::max);
+        if is_wild == [0] { zero_pivot } else { Setback::Unstable }
+    })
+}
+
+/// Where the method is ours to choose, going on to LU costs less than finding out why a pivot is not positive.
+fn indefinite_if(is_auto: bool, halt: Halt) -> Failure {
+    if is_auto && matches!(halt, Halt::NotPositive { .. }) { Setback::Indefinite.into() } else { halt.into() }
 }
 
 fn cholesky<U: Element>(engine: Engine<'_>, a: Mat<U>) -> Result<Cholesky<U>, Failure> {
@@ -244,11 +294,9 @@ fn band_factors<U: Element>(
             };
             Box::new(DiagonalMatrix((0..a.order()).map(entry).collect()))
         }
-        Method::Cholesky => Box::new(BandCholesky::new(engine, a, scales).map_err(|halt| match halt {
-            // LU of a band costs less than finding out why.
-            Halt::NotPositive { .. } if is_auto => Setback::Indefinite.into(),
-            _ => Failure::from(halt),
-        })?),
+        Method::Cholesky => {
+            Box::new(BandCholesky::new(engine, a, scales).map_err(|halt| indefinite_if(is_auto, halt))?)
+        }
         Method::Qr => Box::new(BandElimination::qr(engine, a, scales)?),
         _ => {
             let lu = BandElimination::lu(engine, a, scales)?;

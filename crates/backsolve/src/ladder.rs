@@ -102,10 +102,10 @@ impl Rung {
             _ if is_hermitian => for_indefinite(a, cols),
             _ => Method::Lu,
         };
-        let is_full = matches!(plan, Plan::Full | Plan::Blocks(_));
+        let is_full = matches!(plan, Plan::Full | Plan::Blocks(_) | Plan::Spread { .. });
         let low = is_full
             && solver.precision == Precision::Auto
-            && factor_cost::<T>(method, a.order(), cols) >= PAYS;
+            && low_precision_pays::<T>(method, a.order(), cols);
         Ok(Rung { method, double: (is_double::<T>() && !low) || matches!(plan, Plan::Sparse(_)) })
     }
 
@@ -162,7 +162,7 @@ impl Rung {
 fn for_indefinite<T: Element>(a: Matrix<'_, T>, cols: usize) -> Method {
     let suits = match a {
         Matrix::Full(_) => cols <= FEW || a.order() <= 64,
-        Matrix::Band(_) => false,
+        Matrix::Band(_) | Matrix::Spread(_) => false,
         // The sparse one takes its pivots from the diagonal as they come.
         Matrix::Sparse { .. } => (0..a.order()).all(|i| a.at(i, i) != T::ZERO),
     };
@@ -171,6 +171,10 @@ fn for_indefinite<T: Element>(a: Matrix<'_, T>, cols: usize) -> Method {
 
 /// Single precision saves half a factorization, and typically needs two more steps of refinement.
 const PAYS: f64 = 4.0;
+
+pub(crate) fn low_precision_pays<T: Scalar>(method: Method, n: usize, cols: usize) -> bool {
+    factor_cost::<T>(method, n, cols) >= PAYS
+}
 
 /// The cost of double-precision factors, in steps of refinement with `cols` right-hand sides.
 ///
@@ -275,11 +279,14 @@ fn solve<T: Element>(
 
 /// Names an entry that keeps `a` from being Hermitian: if there is one, by more than `share` of itself.
 pub(crate) fn asymmetry<T: Element>(a: Matrix<'_, T>, share: f64) -> String {
+    let kind = if T::COMPLEX { "Hermitian" } else { "symmetric" };
+    if let Matrix::Spread(_) = a {
+        return format!("it is not {kind}");
+    }
     let beyond = |share: f64| {
         a.find(|i, j, entry| (entry - a.at(j, i).conjugate()).abs1().as_f64() > share * entry.abs1().as_f64())
     };
     let (i, j) = beyond(share).or_else(|| beyond(0.0)).unwrap_or_default();
-    let kind = if T::COMPLEX { "Hermitian" } else { "symmetric" };
     format!(
         "it is not {kind}, as A[{i}, {j}] is {} and A[{j}, {i}] is {} (counting from 0)",
         a.at(i, j),

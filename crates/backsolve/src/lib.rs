@@ -20,6 +20,7 @@ mod balance;
 mod banded;
 mod blocks;
 mod certify;
+pub mod cluster;
 mod error;
 mod factorization;
 mod factorize;

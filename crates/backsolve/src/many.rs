@@ -41,7 +41,8 @@ pub(crate) fn solve<T: Element>(
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<Quality, Failure> {
     let (n, cols) = b.shape();
-    if cols <= FEW {
+    // Ranks must all make the same calls, whatever their threads and kernels.
+    if cols <= FEW || matches!(system.stored, Matrix::Spread(_)) {
         return solve_refined(system, (b, x));
     }
     // If columns needed scaling, so did the rows mislead the pivots, and only refinement is as accurate as LAPACK.

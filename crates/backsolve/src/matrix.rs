@@ -1,10 +1,14 @@
-//! A square matrix in any storage: full, band or sparse.
+//! A square matrix in any storage: full, band, sparse, or spread over a cluster.
+//!
+//! Of a spread one, `at`, `for_each` and `find` see this rank's entries alone. All else takes every rank.
 
 use crate::{Element, Layout, Mat, MatRef, OutOfMemory, Scalar};
+use backsolve_cluster::{Frame, Spread};
 use backsolve_core::MatMut;
 use backsolve_dense::band::BandRef;
 use backsolve_dense::{Engine, Scales, Sizes, subtract_product, subtract_product_exactly, survey};
 use backsolve_sparse::{Csr, Symmetry};
+use std::sync::Arc;
 
 /// Up to this many columns, residuals are exact. Beyond it the packed product is several times faster.
 const EXACT_COLUMNS: usize = 24;
@@ -15,18 +19,21 @@ pub(crate) enum Matrix<'a, T> {
     Full(MatRef<'a, T>),
     Band(BandRef<'a, T>),
     Sparse { rows: &'a Csr<'a, T>, is_adjoint: bool },
+    Spread(Spread<'a, T>),
 }
 
 pub(crate) enum OwnedMatrix<T: Scalar> {
     Full(Mat<T>),
     Band { diagonals: Mat<T>, upper: usize },
     Sparse(Csr<'static, T>),
+    Spread(Arc<Frame>, Mat<T>),
 }
 
 impl<T: Element> OwnedMatrix<T> {
     pub fn view(&self) -> Matrix<'_, T> {
         match self {
             OwnedMatrix::Sparse(a) => Matrix::sparse(a),
+            OwnedMatrix::Spread(frame, local) => Matrix::Spread(Spread::new(frame, local.view())),
             OwnedMatrix::Full(a) => Matrix::Full(a.view()),
             OwnedMatrix::Band { diagonals, upper } => Matrix::Band(BandRef::new(diagonals.view(), *upper)),
         }
@@ -60,6 +67,7 @@ impl<'a, T: Element> Matrix<'a, T> {
         match self {
             Matrix::Full(a) => a.rows(),
             Matrix::Band(a) => a.order(),
+            Matrix::Spread(a) => a.order(),
             Matrix::Sparse { rows, .. } => rows.rows(),
         }
     }
@@ -68,6 +76,7 @@ impl<'a, T: Element> Matrix<'a, T> {
         match self {
             Matrix::Full(a) => Matrix::Full(a.adjoint()),
             Matrix::Band(a) => Matrix::Band(a.adjoint()),
+            Matrix::Spread(a) => Matrix::Spread(a.adjoint()),
             Matrix::Sparse { rows, is_adjoint } => Matrix::Sparse { rows, is_adjoint: !is_adjoint },
         }
     }
@@ -77,6 +86,7 @@ impl<'a, T: Element> Matrix<'a, T> {
         match self {
             Matrix::Full(a) => a.at(i, j),
             Matrix::Band(a) => a.at(i, j),
+            Matrix::Spread(a) => a.at(i, j).unwrap_or(T::ZERO),
             Matrix::Sparse { rows, is_adjoint: false } => rows.at(i, j),
             Matrix::Sparse { rows, is_adjoint: true } => rows.at(j, i).conjugate(),
         }
@@ -87,6 +97,7 @@ impl<'a, T: Element> Matrix<'a, T> {
         match self {
             Matrix::Full(a) => a.for_each(f),
             Matrix::Band(a) => a.for_each(f),
+            Matrix::Spread(a) => a.for_each(f),
             Matrix::Sparse { rows, is_adjoint: false } => rows.for_each(f),
             Matrix::Sparse { rows, is_adjoint: true } => {
                 rows.for_each(|i, j, entry| f(j, i, entry.conjugate()))
@@ -109,6 +120,14 @@ impl<'a, T: Element> Matrix<'a, T> {
                 Ok(OwnedMatrix::Full(copy))
             }
             Matrix::Band(a) => OwnedMatrix::band(engine, a.order(), a.widths(), entry),
+            Matrix::Spread(Spread { frame, local, .. }) => {
+                let [rows, cols] = [(rows, frame.own_rows()), (cols, frame.own_cols())]
+                    .map(|(shifts, own)| own.iter().map(|&i| shifts[i]).collect::<Vec<_>>());
+                let OwnedMatrix::Full(copy) = Matrix::Full(local).shifted(engine, &rows, &cols)? else {
+                    unreachable!("a copy keeps the storage")
+                };
+                Ok(OwnedMatrix::Spread(frame.clone(), copy))
+            }
             Matrix::Sparse { rows: a, is_adjoint } => {
                 assert!(!is_adjoint, "only the caller's own matrix is scaled");
                 Ok(OwnedMatrix::Sparse(a.shifted(engine.team, rows, cols)?.into_owned()?))
@@ -116,7 +135,7 @@ impl<'a, T: Element> Matrix<'a, T> {
         }
     }
 
-    /// Measures the scaled matrix. A full one is also stored in `copy`.
+    /// Measures the scaled matrix. A full one, or this rank's part of a spread one, is also stored in `copy`.
     pub fn survey<U: Element>(
         self,
         engine: Engine<'_>,
@@ -126,6 +145,7 @@ impl<'a, T: Element> Matrix<'a, T> {
         match self {
             Matrix::Full(a) => survey(engine, a, scales, copy),
             Matrix::Band(a) => a.survey(engine, scales),
+            Matrix::Spread(a) => a.survey(engine, scales, copy),
             Matrix::Sparse { rows, is_adjoint } => {
                 assert!(!is_adjoint, "only the caller's own matrix is measured");
                 rows.survey(scales)
@@ -145,6 +165,10 @@ impl<'a, T: Element> Matrix<'a, T> {
             Matrix::Full(a) if r.cols() > EXACT_COLUMNS => subtract_product(engine, r, a, x.0),
             Matrix::Full(a) => subtract_product_exactly(engine, r, (a, row_bounds), x),
             Matrix::Band(a) => a.subtract_product_exactly(engine, r, row_bounds, x),
+            Matrix::Spread(a) => a.subtract_product(r, x.0, |r, local, rows, own_x| {
+                let bounds: Vec<_> = rows.iter().map(|&i| row_bounds[i]).collect();
+                Matrix::Full(local).subtract_product(engine, r, &bounds, (own_x, x.1));
+            }),
             Matrix::Sparse { rows, is_adjoint } => (0..r.cols()).for_each(|col| match is_adjoint {
                 false => drop(rows.subtract_exactly(engine, r.col_mut(col), x.0.col(col), 0.0)),
                 true => rows.subtract_adjoint_exactly(engine, r.col_mut(col), x.0.col(col)),
@@ -176,11 +200,30 @@ impl<'a, T: Element> Matrix<'a, T> {
                 (0..=last).step_by(last / 16 + 1).all(|j| a.at(last, j) == a.at(j, last).conjugate())
             }
             Matrix::Band(a) => a.is_hermitian(),
+            Matrix::Spread(a) => a.seems_hermitian(engine),
             Matrix::Sparse { rows, .. } => rows.symmetry(engine.team) >= Symmetry::Near,
         }
     }
 
     pub fn has_positive_diagonal(self) -> bool {
-        (0..self.order()).all(|i| self.at(i, i).re() > T::Real::ZERO)
+        match self {
+            Matrix::Spread(a) => a.diagonal().iter().all(|entry| entry.re() > T::Real::ZERO),
+            _ => (0..self.order()).all(|i| self.at(i, i).re() > T::Real::ZERO),
+        }
+    }
+
+    pub fn diagonal(self) -> Vec<T> {
+        if let Matrix::Spread(a) = self {
+            a.diagonal()
+        } else {
+            (0..self.order()).map(|i| self.at(i, i)).collect()
+        }
+    }
+
+    /// Turns figures of the entries that `for_each` saw into those of the whole.
+    pub fn join<X: bytemuck::Pod>(self, figures: &mut [X], join: impl Fn(X, X) -> X) {
+        if let Matrix::Spread(a) = self {
+            a.join(figures, join);
+        }
     }
 }

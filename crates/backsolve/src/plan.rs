@@ -2,18 +2,31 @@
 
 use crate::sparse::factors::Fill;
 use crate::{Element, Error, MatRef, Method};
+use backsolve_cluster::{Frame, Tactics};
 use backsolve_dense::{Engine, Profile};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// What each independent block costs beside its arithmetic, in multiply-adds of a dense factorization.
 const BLOCK_OVERHEAD: f64 = 1e5;
 
 pub(crate) enum Plan<'a> {
     Full,
-    Triangle { is_lower: bool },
-    Band { lower: usize, upper: usize },
+    Triangle {
+        is_lower: bool,
+    },
+    Band {
+        lower: usize,
+        upper: usize,
+    },
     Blocks(Vec<Range<usize>>),
     Sparse(&'a Fill),
+    /// Where the factors go on a cluster, and whether its messages cross a network.
+    Spread {
+        frame: &'a Arc<Frame>,
+        tactics: Tactics,
+        is_remote: bool,
+    },
 }
 
 impl Plan<'_> {

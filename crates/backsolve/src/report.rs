@@ -1,5 +1,6 @@
 //! What a solve gives back.
 
+use crate::cluster::RankReport;
 use crate::{Mat, Method, Scalar, Stop, Structure};
 use backsolve_dense::Engine;
 use std::fmt;
@@ -45,6 +46,8 @@ pub struct Report {
     pub kernels: &'static str,
     /// What was tried first, in order.
     pub abandoned: Vec<Attempt>,
+    /// On a cluster, what each rank did. `seconds` is then the slowest one's.
+    pub ranks: Vec<RankReport>,
 }
 
 impl Report {
@@ -64,6 +67,7 @@ impl Report {
             equilibrated: false,
             kernels: engine.isa.name(),
             abandoned: Vec::new(),
+            ranks: Vec::new(),
         }
     }
 

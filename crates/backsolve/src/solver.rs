@@ -27,7 +27,7 @@ pub struct Solver<'a> {
     pub(crate) method: Method,
     pub(crate) precision: Precision,
     pub(crate) allow_ill_conditioned: bool,
-    threads: Option<usize>,
+    pub(crate) threads: Option<usize>,
     pub(crate) tolerance: Option<f64>,
     pub(crate) preconditioner: Preconditioner,
     pub(crate) max_iterations: Option<usize>,

@@ -17,19 +17,22 @@ impl Default for Team {
     /// `BACKSOLVE_NUM_THREADS`, else `OMP_NUM_THREADS`, else the CPUs that the process may use.
     fn default() -> Self {
         static DEFAULT: OnceLock<Team> = OnceLock::new();
-        // OpenMP allows a list, with one count for each level of nesting.
-        let setting =
-            |name| std::env::var(name).ok()?.split(',').next()?.trim().parse().ok().filter(|&n| n > 0);
-        *DEFAULT.get_or_init(|| {
-            let cpus = || std::thread::available_parallelism().map_or(1, usize::from);
-            Team::new(
-                setting("BACKSOLVE_NUM_THREADS").or_else(|| setting("OMP_NUM_THREADS")).unwrap_or_else(cpus),
-            )
-        })
+        *DEFAULT.get_or_init(|| Team::among(1))
     }
 }
 
 impl Team {
+    /// The default for one of `sharers` processes that may all use the same CPUs.
+    pub fn among(sharers: usize) -> Self {
+        // OpenMP allows a list, with one count for each level of nesting.
+        let setting =
+            |name| std::env::var(name).ok()?.split(',').next()?.trim().parse().ok().filter(|&n| n > 0);
+        let cpus = || std::thread::available_parallelism().map_or(1, usize::from) / sharers;
+        Team::new(
+            setting("BACKSOLVE_NUM_THREADS").or_else(|| setting("OMP_NUM_THREADS")).unwrap_or_else(cpus),
+        )
+    }
+
     /// The caller's thread alone.
     pub const ALONE: Team = Team(1);
 

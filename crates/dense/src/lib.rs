@@ -13,6 +13,7 @@ mod ldlt;
 mod look_ahead;
 mod lu;
 mod multiply;
+pub mod panel;
 mod profile;
 mod qr;
 mod survey;

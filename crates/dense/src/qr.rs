@@ -2,6 +2,7 @@
 
 use crate::householder::{BlockReflector, apply_product, apply_product_adjoint, extend_triangle, reflector};
 use crate::look_ahead::{self, Steps};
+use crate::panel::{factor_qr, reflector_determinant};
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef, vector};
 use backsolve_kernels::Element;
@@ -75,15 +76,7 @@ impl<T: Element> Steps<T> for QrSteps<'_> {
     type Panel = Panel<T>;
 
     fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Panel<T>, Halt> {
-        let width = column.cols();
-        let mut v = column.block(first.., ..);
-        let (mut top, mut t) = (Mat::zeros(width, width)?, Mat::zeros(width, width)?);
-        // R is set aside while V is explicit, and then they change places.
-        factor_panel(self.0, v.view_mut(), top.view_mut(), t.view_mut());
-        v.block(..width, ..).update(|i, j, entry| {
-            let r = std::mem::replace(&mut top[(i, j)], entry);
-            if i <= j { r } else { entry }
-        });
+        let (top, t) = factor_qr(self.0, column.block(first.., ..))?;
         Ok(Panel { top, t })
     }
 
@@ -98,7 +91,12 @@ impl<T: Element> Steps<T> for QrSteps<'_> {
 /// V = [V₁ V₂]    R = ┌ R₁₁ R₁₂ ┐    T = ┌ T₁₁ T₁₂ ┐
 ///                    └     R₂₂ ┘        └     T₂₂ ┘
 /// ```
-fn factor_panel<T: Element>(engine: Engine<'_>, v: MatMut<'_, T>, r: MatMut<'_, T>, t: MatMut<'_, T>) {
+pub(crate) fn factor_panel<T: Element>(
+    engine: Engine<'_>,
+    v: MatMut<'_, T>,
+    r: MatMut<'_, T>,
+    t: MatMut<'_, T>,
+) {
     if v.cols() == 1 || v.rows() * v.cols() <= engine.block(LEAF_ENTRIES) {
         return factor_leaf(v, r, t);
     }
@@ -155,7 +153,6 @@ impl<T: Element> Factors<T> for Qr<T> {
 
     fn determinant(&self) -> LogDeterminant {
         let taus = self.panels.iter().flat_map(|(_, panel)| (0..panel.t.cols()).map(|i| panel.t[(i, i)]));
-        let of_reflector = |tau: T| if tau == T::ZERO { T::ONE } else { -tau.phase() * tau.phase() };
-        LogDeterminant::of(taus.enumerate().map(|(i, tau)| self.qr[(i, i)] * of_reflector(tau)))
+        LogDeterminant::of(taus.enumerate().map(|(i, tau)| self.qr[(i, i)] * reflector_determinant(tau)))
     }
 }

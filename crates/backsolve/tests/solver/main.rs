@@ -1,6 +1,7 @@
 //! The promises of the public interface, checked with residuals computed here in double-double.
 
 mod accuracy;
+mod cluster;
 mod faults;
 #[cfg(all(feature = "ndarray", feature = "nalgebra", feature = "faer"))]
 mod foreign;

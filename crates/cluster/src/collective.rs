@@ -1,0 +1,89 @@
+//! Exchanges in which all members of a group take part. Each leaves the same bits on all of them.
+
+use crate::Network;
+use crate::network::{Channel, Group, Route};
+use backsolve_dense::Halt;
+use bytemuck::Pod;
+
+/// Up to this many bytes on one link, a copy for each member is faster than a second step.
+const SHORT_BYTES: usize = 8 << 10;
+
+impl Network {
+    /// `slice` ← that of the member `root`.
+    pub(crate) fn broadcast<X: Pod>(&self, group: Group, root: usize, slice: &mut [X]) -> Result<(), Halt> {
+        let (route, channel) = match size_of_val(slice) * (group.len - 1) <= SHORT_BYTES {
+            true => (Route::Each(group), Channel::Direct),
+            false => (Route::Ring(group, group.len - 1), Channel::Ring(group)),
+        };
+        if group.rank(root) != self.rank() {
+            return self.receive_slice(group.rank(root), channel, slice);
+        }
+        self.send_slice(route, slice);
+        Ok(())
+    }
+
+    /// Each member's slice, whose length is `len(member)`.
+    pub(crate) fn gather<X: Pod>(
+        &self,
+        group: Group,
+        own: &[X],
+        len: impl Fn(usize) -> usize,
+    ) -> Result<Vec<Vec<X>>, Halt> {
+        if group.len > 1 {
+            self.send_slice(Route::Each(group), own);
+        }
+        let of_member = |(member, rank)| {
+            if rank == self.rank() {
+                return Ok(own.to_vec());
+            }
+            let mut slice = vec![X::zeroed(); len(member)];
+            self.receive_slice(rank, Channel::Direct, &mut slice).map(|()| slice)
+        };
+        group.ranks().enumerate().map(of_member).collect()
+    }
+
+    /// Each entry ← that of all members, joined in their order.
+    pub(crate) fn reduce<X: Pod>(
+        &self,
+        group: Group,
+        slice: &mut [X],
+        join: impl Fn(X, X) -> X,
+    ) -> Result<(), Halt> {
+        let fold = |parts: Vec<Vec<X>>| {
+            let joined = parts
+                .into_iter()
+                .reduce(|all, one| all.into_iter().zip(one).map(|(all, one)| join(all, one)).collect());
+            joined.expect("a group has a member")
+        };
+        if group.len == 1 {
+            return Ok(());
+        }
+        if group.len == 2 || size_of_val(slice) * (group.len - 1) <= SHORT_BYTES {
+            slice.copy_from_slice(&fold(self.gather(group, slice, |_| slice.len())?));
+            return Ok(());
+        }
+        // Each member joins one share, and sends it to all.
+        let (me, len) = (group.member(self.rank()), slice.len());
+        let share = |member: usize| len * member / group.len..len * (member + 1) / group.len;
+        let mut parts = vec![slice[share(me)].to_vec(); group.len];
+        let others = (1..group.len).map(|step| (me + step) % group.len);
+        others
+            .clone()
+            .for_each(|member| self.send_slice(Route::To(group.rank(member)), &slice[share(member)]));
+        for member in others {
+            self.receive_slice(group.rank(member), Channel::Direct, &mut parts[member])?;
+        }
+        slice.copy_from_slice(&self.gather(group, &fold(parts), |member| share(member).len())?.concat());
+        Ok(())
+    }
+
+    /// Each rank's `value`.
+    pub fn gather_all<X: Pod>(&self, value: X) -> Result<Vec<X>, Halt> {
+        Ok(self.gather(self.everyone(), &[value], |_| 1)?.concat())
+    }
+
+    /// Each entry ← that of all ranks, joined in their order.
+    pub fn reduce_all<X: Pod>(&self, slice: &mut [X], join: impl Fn(X, X) -> X) -> Result<(), Halt> {
+        self.reduce(self.everyone(), slice, join)
+    }
+}

@@ -1,0 +1,190 @@
+//! LU, Cholesky and QR of a spread matrix, in place. Each rank's part has contiguous rows, and the layout has square
+//! blocks on its diagonal.
+
+mod cholesky;
+mod exchange;
+mod look_ahead;
+mod lu;
+mod panel;
+mod qr;
+mod row_by_row;
+
+pub use panel::time_broadcasts;
+
+use crate::Frame;
+use crate::substitute::{Triangle, share_solution};
+use backsolve_core::{Mat, MatMut, Scalar};
+use backsolve_dense::{Diagonal, Element, Engine, Factors, Halt};
+use std::sync::Arc;
+
+/// How a panel reaches the other ranks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Broadcast {
+    /// In pieces round a ring, so that every link carries it once, and all at the same time.
+    #[default]
+    Ring,
+    /// By MPI's own broadcast, to compare with.
+    Library,
+}
+
+/// The order of Cholesky's work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Schedule {
+    /// By block columns, with the next panel factored and on its way during each update.
+    #[default]
+    LookAhead,
+    /// Tinetti's: each finished block row is passed from neighbour to neighbour. The grid must have one column.
+    Rows,
+}
+
+/// The choices within a factorization.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tactics {
+    /// How panels travel.
+    pub broadcast: Broadcast,
+    /// Cholesky's schedule.
+    pub schedule: Schedule,
+    /// Whether panels travel in three bytes a real, and are rounded to that. It is for factors that get refined.
+    pub squeezes: bool,
+}
+
+/// Where and how a factorization runs.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    engine: Engine<'a>,
+    frame: &'a Frame,
+    tactics: Tactics,
+}
+
+/// Factors that are spread over the ranks. Their solves take and give whole vectors, and NaN once a rank has failed.
+pub struct SpreadFactors<T> {
+    frame: Arc<Frame>,
+    local: Mat<T>,
+    kind: Kind<T>,
+}
+
+enum Kind<T> {
+    /// Step i exchanged row i with this one.
+    Lu(Vec<usize>),
+    Cholesky,
+    Qr(qr::Reflectors<T>),
+}
+
+impl<T: Element> SpreadFactors<T> {
+    /// PA = LU, with pivots sought over the whole column. A zero pivot stays on U's diagonal.
+    pub fn lu(
+        engine: Engine<'_>,
+        frame: Arc<Frame>,
+        mut local: Mat<T>,
+        tactics: Tactics,
+    ) -> Result<Self, Halt> {
+        let pivots = lu::factor(Site { engine, frame: &frame, tactics }, local.view_mut())?;
+        Ok(SpreadFactors { frame, local, kind: Kind::Lu(pivots) })
+    }
+
+    /// A = LLᴴ, from the lower triangle. Every rank gets the same [`Halt::NotPositive`].
+    pub fn cholesky(
+        engine: Engine<'_>,
+        frame: Arc<Frame>,
+        mut local: Mat<T>,
+        tactics: Tactics,
+    ) -> Result<Self, Halt> {
+        let site = Site { engine, frame: &frame, tactics };
+        match tactics.schedule {
+            Schedule::LookAhead => {
+                look_ahead::factor(site, &mut cholesky::Cholesky::default(), local.view_mut())?
+            }
+            Schedule::Rows => row_by_row::factor(site, local.view_mut())?,
+        }
+        Ok(SpreadFactors { frame, local, kind: Kind::Cholesky })
+    }
+
+    /// A = QR.
+    pub fn qr(
+        engine: Engine<'_>,
+        frame: Arc<Frame>,
+        mut local: Mat<T>,
+        tactics: Tactics,
+    ) -> Result<Self, Halt> {
+        let (site, mut reflectors) = (
+            Site { engine, frame: &frame, tactics: Tactics { squeezes: false, ..tactics } },
+            qr::Reflectors::default(),
+        );
+        look_ahead::factor(site, &mut reflectors, local.view_mut())?;
+        Ok(SpreadFactors { frame, local, kind: Kind::Qr(reflectors) })
+    }
+
+    /// The factors in one matrix, as LAPACK has them.
+    pub fn entries(&self) -> crate::Spread<'_, T> {
+        crate::Spread::new(&self.frame, self.local.view())
+    }
+
+    fn triangle(&self, is_lower: bool, diagonal: Diagonal) -> Triangle<'_, T> {
+        Triangle { frame: &self.frame, local: self.local.view(), is_lower, diagonal, is_adjoint: false }
+    }
+
+    fn try_solve(&self, engine: Engine<'_>, is_adjoint: bool, mut b: MatMut<'_, T>) -> Result<(), Halt> {
+        let site = Site { engine, frame: &self.frame, tactics: Tactics::default() };
+        let substitute = |triangles: &[Triangle<'_, T>], mut b: MatMut<'_, T>| {
+            triangles.iter().try_for_each(|triangle| triangle.solve(engine, b.view_mut()))?;
+            share_solution(&self.frame, b)
+        };
+        let (l, u) = (self.triangle(true, Diagonal::Unit), self.triangle(false, Diagonal::Stored));
+        match (&self.kind, is_adjoint) {
+            (Kind::Lu(pivots), false) => {
+                engine.kernels().swap_rows(b.view_mut(), pivots.iter().copied().enumerate());
+                substitute(&[l, u], b)
+            }
+            (Kind::Lu(pivots), true) => {
+                substitute(&[u.adjoint(), l.adjoint()], b.view_mut())?;
+                engine.kernels().swap_rows(b, pivots.iter().copied().enumerate().rev());
+                Ok(())
+            }
+            (Kind::Cholesky, _) => {
+                let l = self.triangle(true, Diagonal::Stored);
+                substitute(&[l, l.adjoint()], b)
+            }
+            (Kind::Qr(reflectors), false) => {
+                reflectors.apply(site, self.local.view(), true, b.view_mut())?;
+                substitute(&[u], b)
+            }
+            (Kind::Qr(reflectors), true) => {
+                substitute(&[u.adjoint()], b.view_mut())?;
+                reflectors.apply(site, self.local.view(), false, b)
+            }
+        }
+    }
+
+    fn solve_or_spoil(&self, engine: Engine<'_>, is_adjoint: bool, mut b: MatMut<'_, T>) {
+        if self.try_solve(engine, is_adjoint, b.view_mut()).is_err() {
+            b.fill(T::from_f64(f64::NAN));
+        }
+    }
+}
+
+impl<T: Element> Factors<T> for SpreadFactors<T> {
+    fn solve(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
+        self.solve_or_spoil(engine, false, b);
+    }
+
+    fn solve_adjoint(&self, engine: Engine<'_>, b: MatMut<'_, T>) {
+        self.solve_or_spoil(engine, true, b);
+    }
+
+    fn determinant(&self) -> backsolve_dense::LogDeterminant {
+        let mut diagonal = self.entries().diagonal();
+        match &self.kind {
+            Kind::Lu(pivots) => {
+                (0..pivots.len()).filter(|&i| pivots[i] != i).for_each(|i| diagonal[i] = -diagonal[i])
+            }
+            Kind::Cholesky => diagonal.extend_from_within(..),
+            Kind::Qr(reflectors) => diagonal.extend(reflectors.phases.iter().copied()),
+        }
+        backsolve_dense::LogDeterminant::of(diagonal)
+    }
+}
+
+/// A row-major matrix of arbitrary values.
+fn by_rows<T: Scalar>(rows: usize, cols: usize) -> Result<Mat<T>, Halt> {
+    Ok(Mat::new(rows, cols, backsolve_core::Layout::RowMajor)?)
+}

@@ -1,0 +1,163 @@
+//! Which rank holds which entries.
+
+use std::fmt;
+use std::ops::Range;
+
+/// Ranks in rows and columns. Rank r·`cols` + c is in row r and column c.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grid {
+    /// P
+    pub rows: usize,
+    /// Q
+    pub cols: usize,
+}
+
+impl Grid {
+    /// One row, which finds pivots with no messages, until there are so many ranks that whole panels would cost more.
+    pub fn for_ranks(ranks: usize) -> Self {
+        let rows = (1..=(ranks / 8).isqrt()).rfind(|rows| ranks.is_multiple_of(*rows)).unwrap_or(1);
+        Grid { rows, cols: ranks / rows }
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.rows, self.cols)
+    }
+}
+
+impl std::str::FromStr for Grid {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let side = |side: &str| side.trim().parse().ok().filter(|&side| side > 0);
+        let sides = text.split_once(['x', 'X', '×']).and_then(|(rows, cols)| side(rows).zip(side(cols)));
+        sides
+            .map(|(rows, cols)| Grid { rows, cols })
+            .ok_or_else(|| format!("a grid is PxQ, such as 2x4, not {text:?}"))
+    }
+}
+
+/// Blocks of the rows, or of the columns, each with the grid's row or column that holds it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Deal {
+    /// Where each block starts, and where the last one ends.
+    starts: Vec<usize>,
+    owners: Vec<usize>,
+    members: usize,
+}
+
+impl Deal {
+    /// Blocks of size `block`, in turn.
+    pub fn cyclic(len: usize, block: usize, members: usize) -> Self {
+        let starts: Vec<_> = (0..len).step_by(block).chain([len]).collect();
+        Deal { owners: (0..starts.len() - 1).map(|index| index % members).collect(), starts, members }
+    }
+
+    /// Blocks of size `block`, in proportion to positive `weights`. They are dealt from the end, so that what is left
+    /// at every step of a factorization is in proportion too. Equal weights give [`Self::cyclic`].
+    pub fn weighted(len: usize, block: usize, weights: &[f64]) -> Self {
+        let mut deal = Self::cyclic(len, block, weights.len());
+        if weights.iter().any(|&weight| weight != weights[0]) {
+            let mut counts = vec![0.0; weights.len()];
+            for owner in deal.owners.iter_mut().rev() {
+                let load = |member: usize| (counts[member] + 0.5) / weights[member];
+                *owner = (0..weights.len())
+                    .min_by(|&left, &right| load(left).total_cmp(&load(right)))
+                    .unwrap_or(0);
+                counts[*owner] += 1.0;
+            }
+        }
+        deal
+    }
+
+    /// One block for each member, of the given size.
+    pub fn consecutive(sizes: &[usize]) -> Self {
+        let owners: Vec<_> = (0..sizes.len()).filter(|&member| sizes[member] > 0).collect();
+        let mut starts = vec![0];
+        owners.iter().for_each(|&owner| starts.push(starts[starts.len() - 1] + sizes[owner]));
+        Deal { starts, owners, members: sizes.len() }
+    }
+
+    /// The number of blocks.
+    pub fn blocks(&self) -> usize {
+        self.owners.len()
+    }
+
+    /// The indices in a block.
+    pub fn block(&self, index: usize) -> Range<usize> {
+        self.starts[index]..self.starts[index + 1]
+    }
+
+    /// The member that holds a block.
+    pub fn owner(&self, block: usize) -> usize {
+        self.owners[block]
+    }
+
+    /// The member that holds an index.
+    pub fn owner_of_index(&self, index: usize) -> usize {
+        self.owners[self.starts.partition_point(|&start| start <= index) - 1]
+    }
+
+    /// The indices that `member` holds, in order.
+    pub fn indices_of(&self, member: usize) -> impl Iterator<Item = usize> + Clone {
+        (0..self.blocks())
+            .filter(move |&block| self.owners[block] == member)
+            .flat_map(|block| self.block(block))
+    }
+}
+
+/// A square matrix's place on a grid. Each rank holds its rows and columns, in order, as one matrix.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    /// The rows, among the grid's rows.
+    pub rows: Deal,
+    /// The columns, among the grid's columns.
+    pub cols: Deal,
+}
+
+impl Layout {
+    /// Square blocks, in proportion to a weight for each rank. A grid's row or column is as fast as its slowest rank.
+    pub fn block_cyclic(order: usize, grid: Grid, block: usize, weights: &[f64]) -> Self {
+        let slowest = |ranks: &mut dyn Iterator<Item = usize>| {
+            ranks.map(|rank| weights[rank]).fold(f64::INFINITY, f64::min)
+        };
+        let of_cols: Vec<_> =
+            (0..grid.cols).map(|col| slowest(&mut (col..weights.len()).step_by(grid.cols))).collect();
+        let of_row = |row: usize| {
+            (0..grid.cols)
+                .map(|col| weights[row * grid.cols + col] / of_cols[col])
+                .fold(f64::INFINITY, f64::min)
+        };
+        let of_rows: Vec<_> = (0..grid.rows).map(of_row).collect();
+        Layout { rows: Deal::weighted(order, block, &of_rows), cols: Deal::weighted(order, block, &of_cols) }
+    }
+
+    /// Whole rows, one run for each rank.
+    pub fn of_rows(counts: &[usize]) -> Self {
+        Layout { rows: Deal::consecutive(counts), cols: Deal::consecutive(&[counts.iter().sum()]) }
+    }
+
+    /// The order of the matrix.
+    pub fn order(&self) -> usize {
+        self.rows.starts[self.rows.blocks()]
+    }
+
+    /// The grid.
+    pub fn grid(&self) -> Grid {
+        Grid { rows: self.rows.members, cols: self.cols.members }
+    }
+
+    /// The size of the first block of rows.
+    pub fn block(&self) -> usize {
+        self.rows.starts.get(1).copied().unwrap_or(0)
+    }
+
+    /// The block size for a matrix of the given order. A wide block multiplies faster, and a narrow one balances better
+    /// and leaves the wire idle for less time between panels.
+    pub fn block_for(order: usize, grid: Grid, is_one_host: bool) -> usize {
+        let (wanted, most) =
+            (order / (12 * grid.rows.max(grid.cols).max(2)), if is_one_host { 256 } else { 128 });
+        if wanted < 48 { 32 } else { ((wanted + 16) / 64 * 64).min(most) }
+    }
+}

@@ -1,0 +1,26 @@
+//! Dense linear algebra on a cluster: messages, layouts, and factorizations with their solves.
+//!
+//! Every rank makes the same calls in the same order. Matrices are spread over the ranks; blocks of vectors are whole
+//! on each, and have the same bits there. Nothing here checks an answer; the `backsolve` crate does.
+
+#![deny(unsafe_code)]
+
+mod collective;
+mod factor;
+mod frame;
+mod hosts;
+mod layout;
+pub mod model;
+mod network;
+mod parcel;
+mod redistribute;
+mod spread;
+mod substitute;
+pub mod transport;
+
+pub use factor::{Broadcast, Schedule, SpreadFactors, Tactics, time_broadcasts};
+pub use frame::Frame;
+pub use hosts::Hosts;
+pub use layout::{Deal, Grid, Layout};
+pub use network::{Network, Outcome, RankReport};
+pub use spread::Spread;

@@ -1,0 +1,360 @@
+//! A post office on each rank.
+//!
+//! Whatever arrives is taken in at once, and passed on at once if it is going round a ring. So no send ever waits
+//! for a matching receive, and a ring keeps moving while its ranks compute. A rank that leaves a call says so to all,
+//! which is also how its failure reaches those that wait for it.
+
+use crate::transport::Transport;
+use backsolve_core::Buffer;
+use backsolve_dense::Halt;
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// A rank that has waited this long naps between looks, in case it shares its core.
+const PATIENCE: Duration = Duration::from_micros(1000);
+const NAP: Duration = Duration::from_micros(30);
+
+/// The ranks `first`, `first + stride`, …
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct Group {
+    pub first: usize,
+    pub stride: usize,
+    pub len: usize,
+}
+
+impl Group {
+    pub fn rank(self, member: usize) -> usize {
+        self.first + member * self.stride
+    }
+
+    pub fn member(self, rank: usize) -> usize {
+        (rank - self.first) / self.stride
+    }
+
+    pub fn ranks(self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.len).map(move |member| self.rank(member))
+    }
+
+    fn after(self, rank: usize) -> usize {
+        self.rank((self.member(rank) + 1) % self.len)
+    }
+}
+
+/// The way that a message takes. Those from one rank on one kind of way are read in the order in which they were sent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Route {
+    To(usize),
+    /// To each other member, as a copy of its own.
+    Each(Group),
+    /// Round a ring, to so many members after the sender.
+    Ring(Group, usize),
+}
+
+/// Where a message waits, beside its call and its origin.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Channel {
+    Direct,
+    Ring(Group),
+    Farewell,
+}
+
+impl Channel {
+    fn code(self) -> usize {
+        match self {
+            Channel::Farewell => 0,
+            Channel::Direct => 1,
+            Channel::Ring(group) => 1 + group.stride,
+        }
+    }
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Header {
+    call: usize,
+    origin: usize,
+    channel: usize,
+    ring: Group,
+    last: usize,
+}
+
+/// The bytes before a message's contents, which keeps those aligned.
+const HEADER: usize = 64;
+
+/// A message that has arrived.
+pub(crate) struct Letter(Arc<Buffer<u8>>);
+
+impl Letter {
+    pub fn contents(&self) -> &[u8] {
+        &self.0[HEADER..]
+    }
+}
+
+/// What one rank did in a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct RankReport {
+    /// The time outside communication.
+    pub compute_seconds: f64,
+    /// The time in sending, receiving and waiting for other ranks.
+    pub communication_seconds: f64,
+    /// The bytes that it sent or passed on.
+    pub bytes_sent: u64,
+}
+
+/// How a call came out, which is the same on every rank.
+pub enum Outcome {
+    /// What each rank did.
+    Done(Vec<RankReport>),
+    /// The first rank that failed by itself, and its account of why.
+    Failed(usize, Vec<u8>),
+}
+
+/// One rank's connection to the others.
+pub struct Network {
+    rank: usize,
+    size: usize,
+    /// The most bytes in one message, but for a long row.
+    pub(crate) piece_bytes: usize,
+    office: Mutex<Office>,
+}
+
+struct Office {
+    transport: Box<dyn Transport>,
+    call: usize,
+    inbox: HashMap<[usize; 3], VecDeque<Letter>>,
+    /// Whether another rank has failed in this call, and whether this one has left it.
+    is_broken: bool,
+    has_left: bool,
+    busy: Duration,
+    bytes_sent: u64,
+}
+
+/// The first byte of a farewell.
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+const ABANDONED: u8 = 2;
+
+impl Network {
+    /// Small enough for a ring to fill quickly, and for MPI to send with no handshake.
+    const PIECE_BYTES: usize = 32 << 10;
+
+    /// Takes over `transport`.
+    pub fn new(transport: Box<dyn Transport>) -> Self {
+        let (rank, size, inbox) = (transport.rank(), transport.size(), HashMap::new());
+        let office = Office {
+            transport,
+            call: 0,
+            inbox,
+            is_broken: false,
+            has_left: false,
+            busy: Duration::ZERO,
+            bytes_sent: 0,
+        };
+        Network { rank, size, piece_bytes: Self::PIECE_BYTES, office: Mutex::new(office) }
+    }
+
+    /// The same with messages of another size, which must be the same on all ranks.
+    pub fn with_pieces_of(self, piece_bytes: usize) -> Self {
+        Network { piece_bytes, ..self }
+    }
+
+    /// This rank, from 0.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The number of ranks.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub(crate) fn everyone(&self) -> Group {
+        Group { first: 0, stride: 1, len: self.size }
+    }
+
+    /// Runs `work` as one call of all ranks. Once it has failed on any, all waits end and results mean nothing.
+    /// `account` describes a failure for the others.
+    pub fn call<R, E>(
+        &self,
+        work: impl FnOnce() -> Result<R, E>,
+        account: impl FnOnce(&E) -> Vec<u8>,
+    ) -> (Result<R, E>, Outcome) {
+        let start = Instant::now();
+        let result = work();
+        let mut office = self.office();
+        let (communication_seconds, bytes_sent) = (office.busy.as_secs_f64(), office.bytes_sent);
+        let report = RankReport {
+            compute_seconds: start.elapsed().as_secs_f64() - communication_seconds,
+            communication_seconds,
+            bytes_sent,
+        };
+        let own = match &result {
+            _ if office.is_broken => vec![ABANDONED],
+            Ok(_) => [&[DONE], bytemuck::bytes_of(&report)].concat(),
+            Err(error) => [vec![FAILED], account(error)].concat(),
+        };
+        let farewell =
+            self.seal(&office, Channel::Farewell, self.rank, own.len(), |bytes| bytes.copy_from_slice(&own));
+        office.has_left = true;
+        (0..self.size)
+            .filter(|&rank| rank != self.rank)
+            .for_each(|rank| office.transport.send(rank, farewell.clone()));
+
+        // A farewell comes after all else from its rank, so nothing of this call is left on the way.
+        let mut farewells = Vec::new();
+        for origin in 0..self.size {
+            let key = [office.call, origin, Channel::Farewell.code()];
+            let take =
+                |office: &mut Office| Some(office.inbox.get_mut(&key)?.pop_front()?.contents().to_vec());
+            farewells.push(if origin == self.rank { own.clone() } else { office.wait(self.rank, take) });
+        }
+        office.wait(self.rank, |office| office.transport.is_idle().then_some(()));
+        office.start_next_call();
+
+        let outcome = match farewells.iter().position(|farewell| farewell[0] == FAILED) {
+            Some(rank) => Outcome::Failed(rank, farewells[rank][1..].to_vec()),
+            None => Outcome::Done(
+                farewells.iter().map(|farewell| bytemuck::pod_read_unaligned(&farewell[1..])).collect(),
+            ),
+        };
+        (result, outcome)
+    }
+
+    /// Sends `len` bytes, which `fill` writes.
+    pub(crate) fn send(&self, route: Route, len: usize, fill: impl FnOnce(&mut [u8])) {
+        self.timed(|office| {
+            let (channel, last, first) = match route {
+                Route::Ring(_, 0) => return,
+                Route::Ring(ring, hops) => (
+                    Channel::Ring(ring),
+                    ring.rank((ring.member(self.rank) + hops) % ring.len),
+                    ring.after(self.rank),
+                ),
+                Route::To(rank) => (Channel::Direct, rank, rank),
+                Route::Each(group) => (Channel::Direct, self.rank, group.after(self.rank)),
+            };
+            let message = self.seal(office, channel, last, len, fill);
+            match route {
+                // Each rank starts with its own neighbour, so that no link gets all at once.
+                Route::Each(group) => std::iter::successors(Some(first), |&rank| Some(group.after(rank)))
+                    .take(group.len - 1)
+                    .for_each(|rank| office.post(rank, message.clone())),
+                _ => office.post(first, message),
+            }
+        });
+    }
+
+    fn seal(
+        &self,
+        office: &Office,
+        channel: Channel,
+        last: usize,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Arc<Buffer<u8>> {
+        let ring = if let Channel::Ring(ring) = channel { ring } else { Group::default() };
+        let header = Header { call: office.call, origin: self.rank, channel: channel.code(), ring, last };
+        let mut message = Buffer::scratch(HEADER + len);
+        message[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
+        fill(&mut message[HEADER..]);
+        Arc::new(message)
+    }
+
+    /// Waits for the next message from `origin`, and reads it.
+    pub(crate) fn receive<R>(
+        &self,
+        origin: usize,
+        channel: Channel,
+        read: impl FnOnce(&[u8]) -> R,
+    ) -> Result<R, Halt> {
+        self.timed(|office| {
+            let key = [office.call, origin, channel.code()];
+            let letter = office.wait(self.rank, |office| match office.is_broken {
+                true => Some(Err(Halt::Interrupted)),
+                false => office.inbox.get_mut(&key)?.pop_front().map(Ok),
+            });
+            Ok(read(letter?.contents()))
+        })
+    }
+
+    /// Keeps messages moving. MPI does that only while it is called, so long work must call this between its pieces.
+    pub(crate) fn poll(&self) -> Result<(), Halt> {
+        self.timed(|office| {
+            while office.take_in(self.rank) {}
+            if office.is_broken { Err(Halt::Interrupted) } else { Ok(()) }
+        })
+    }
+
+    /// See [`Transport::broadcast`].
+    pub(crate) fn broadcast_by_library(&self, group: Group, root: usize, bytes: &mut [u8]) -> bool {
+        self.timed(|office| {
+            let is_done = office.transport.broadcast(&group.ranks().collect::<Vec<_>>(), root, bytes);
+            // Which ranks really send is the library's secret, so the root answers for all.
+            if is_done && group.rank(root) == self.rank {
+                office.bytes_sent += (bytes.len() * (group.len - 1)) as u64;
+            }
+            is_done
+        })
+    }
+
+    fn office(&self) -> MutexGuard<'_, Office> {
+        self.office.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn timed<R>(&self, work: impl FnOnce(&mut Office) -> R) -> R {
+        let (mut office, start) = (self.office(), Instant::now());
+        let result = work(&mut office);
+        office.busy += start.elapsed();
+        result
+    }
+}
+
+impl Office {
+    fn post(&mut self, to: usize, message: Arc<Buffer<u8>>) {
+        if !self.is_broken {
+            self.bytes_sent += message.len() as u64;
+            self.transport.send(to, message);
+        }
+    }
+
+    /// Files one message, if one has come.
+    fn take_in(&mut self, rank: usize) -> bool {
+        let Some(message) = self.transport.receive().map(Arc::new) else { return false };
+        let Header { call, origin, channel, ring, last } =
+            bytemuck::pod_read_unaligned(&message[..size_of::<Header>()]);
+        if ring.len > 0 && last != rank && !(self.has_left && call == self.call) {
+            self.bytes_sent += message.len() as u64;
+            self.transport.send(ring.after(rank), message.clone());
+        }
+        self.is_broken |= (call, channel) == (self.call, Channel::Farewell.code()) && message[HEADER] != DONE;
+        self.inbox.entry([call, origin, channel]).or_default().push_back(Letter(message));
+        true
+    }
+
+    fn wait<R>(&mut self, rank: usize, mut ready: impl FnMut(&mut Self) -> Option<R>) -> R {
+        let mut since = Instant::now();
+        loop {
+            if let Some(result) = ready(self) {
+                return result;
+            }
+            match self.take_in(rank) {
+                true => since = Instant::now(),
+                false if since.elapsed() < PATIENCE => std::thread::yield_now(),
+                false => std::thread::sleep(NAP),
+            }
+        }
+    }
+
+    fn start_next_call(&mut self) {
+        let call = self.call + 1;
+        self.inbox.retain(|key, _| key[0] == call);
+        let has_failed = |(key, letters): (&[usize; 3], &VecDeque<Letter>)| {
+            key[2] == Channel::Farewell.code() && letters.iter().any(|letter| letter.contents()[0] != DONE)
+        };
+        (self.call, self.is_broken, self.has_left) = (call, self.inbox.iter().any(has_failed), false);
+        (self.busy, self.bytes_sent) = (Duration::ZERO, 0);
+    }
+}

@@ -1,0 +1,109 @@
+//! Spread factors against those of one machine, with no refinement to hide a fault.
+
+use backsolve_cluster::transport::Threads;
+use backsolve_cluster::{Frame, Grid, Layout, Network, Outcome, Schedule, SpreadFactors, Tactics};
+use backsolve_core::{Layout as Order, Mat, Random, Team, c32};
+use backsolve_dense::{Engine, Factors, Halt, Lu, Pivoting};
+use std::sync::Arc;
+
+const N: usize = 90;
+
+type Factor = fn(Engine<'_>, Arc<Frame>, Mat<c32>, Tactics) -> Result<SpreadFactors<c32>, Halt>;
+
+fn part(a: &Mat<c32>, rows: &[usize], cols: &[usize]) -> Mat<c32> {
+    let mut part = Mat::padded(rows.len(), cols.len(), Order::RowMajor).unwrap();
+    part.view_mut().update(|i, j, _| a[(rows[i], cols[j])]);
+    part
+}
+
+/// Returns the bytes that each rank sent.
+fn check(
+    factor: Factor,
+    a: &Mat<c32>,
+    (rows, cols): (usize, usize),
+    tactics: Tactics,
+    same_entries: bool,
+) -> Vec<u64> {
+    let (all, engine) = (
+        (0..N).collect::<Vec<_>>(),
+        Engine { team: Team::new(2), tiny_blocks: Some(5), ..Engine::default() },
+    );
+    let alone = Lu::new(Engine::default(), part(a, &all, &all), Pivoting::Partial).unwrap();
+    Threads::run(rows * cols, |rank| {
+        let network = Arc::new(Network::new(Box::new(rank)).with_pieces_of(1000));
+        let frame = Arc::new(Frame::new(
+            network.clone(),
+            Layout::block_cyclic(N, Grid { rows, cols }, 8, &vec![1.0; rows * cols]),
+        ));
+        let own = part(a, frame.own_rows(), frame.own_cols());
+        let (Ok(factors), Outcome::Done(ranks)) =
+            network.call(|| factor(engine, frame, own, tactics), |_| Vec::new())
+        else {
+            panic!()
+        };
+        let (mut errors, sides) = (Vec::new(), || Mat::from_fn(N, 2, |i, j| a[(i, j)] + c32::i()).unwrap());
+        let (determinant, _) = network.call(
+            || {
+                for solve in [<dyn Factors<c32>>::solve, <dyn Factors<c32>>::solve_adjoint] {
+                    let (mut got, mut want) = (sides(), sides());
+                    solve(&factors, engine, got.view_mut());
+                    solve(&alone, engine, want.view_mut());
+                    got.view().for_each(|i, j, entry| errors.push((entry - want[(i, j)]).norm()));
+                }
+                Ok::<_, ()>(factors.determinant())
+            },
+            |()| Vec::new(),
+        );
+        if same_entries {
+            factors.entries().for_each(|i, j, entry| errors.push((entry - alone.entries().at(i, j)).norm()));
+        }
+        let (got, want) = (determinant.unwrap(), alone.determinant());
+        errors.extend([
+            (got.sign - want.sign).norm() as f32,
+            (got.log_modulus - want.log_modulus).abs() as f32,
+        ]);
+        assert!(errors.iter().all(|&error| error < 2e-3), "{rows}x{cols}, {tactics:?}");
+        ranks[network.rank()].bytes_sent
+    })
+}
+
+fn random() -> Mat<c32> {
+    let mut random = Random::new(1);
+    Mat::from_fn(N, N, |_, _| random.uniform()).unwrap()
+}
+
+#[test]
+fn factors_solves_and_determinants_agree_on_any_grid() {
+    let a = random();
+    let definite =
+        Mat::from_fn(N, N, |i, j| a[(i, j)] + a[(j, i)].conj() + if i == j { 20.0 } else { 0.0 }).unwrap();
+    for (grid, squeezes) in
+        [((1, 1), false), ((1, 3), true), ((3, 1), false), ((2, 3), true), ((3, 2), false)]
+    {
+        let tactics = Tactics { squeezes, ..Tactics::default() };
+        check(SpreadFactors::lu, &a, grid, tactics, true);
+        check(SpreadFactors::qr, &a, grid, tactics, false);
+        check(SpreadFactors::cholesky, &definite, grid, tactics, false);
+    }
+    check(
+        SpreadFactors::cholesky,
+        &definite,
+        (4, 1),
+        Tactics { schedule: Schedule::Rows, ..Tactics::default() },
+        false,
+    );
+}
+
+#[test]
+fn no_link_of_a_ring_carries_more_than_the_panels_once() {
+    let (a, panels) = (random(), (N * (N + 8) / 2 * size_of::<c32>()) as u64);
+    for ranks in [2, 8] {
+        let [plain, squeezed] = [false, true].map(|squeezes| {
+            check(SpreadFactors::lu, &a, (1, ranks), Tactics { squeezes, ..Tactics::default() }, true)
+        });
+        assert!(
+            plain.iter().all(|&sent| sent < panels * 5 / 4)
+                && squeezed.iter().zip(plain).all(|(&squeezed, plain)| squeezed < plain)
+        );
+    }
+}
