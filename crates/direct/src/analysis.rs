@@ -50,6 +50,7 @@ enum Plan {
 pub struct Analysis {
     kind: Kind,
     plan: Plan,
+    limit: usize,
 }
 
 /// The arguments of a numeric step.
@@ -81,7 +82,13 @@ impl Analysis {
                 _ => Plan::Qr(Arc::new(qr::Plan::new(&rows, &columns)?)),
             }
         };
-        Ok(Analysis { kind, plan })
+        Ok(Analysis { kind, plan, limit: usize::MAX })
+    }
+
+    /// Makes LU stop with [`Failure::TooLarge`] before pivots that are put off take it past `limit` bytes.
+    #[must_use]
+    pub fn within(self, limit: usize) -> Self {
+        Analysis { limit, ..self }
     }
 
     /// The factorization that [`Self::factor`] makes.
@@ -92,7 +99,7 @@ impl Analysis {
     /// The same analysis for another kind, where it serves: Cholesky and LDLᴴ share theirs.
     pub fn with_kind(&self, kind: Kind) -> Option<Self> {
         let shared = matches!((&self.plan, kind), (Plan::Hermitian(_), Kind::Cholesky | Kind::Ldlt));
-        (shared || kind == self.kind).then(|| Analysis { kind, plan: self.plan.clone() })
+        (shared || kind == self.kind).then(|| Analysis { kind, ..self.clone() })
     }
 
     /// The predicted operations for real entries. Complex ones take four times as many.
@@ -163,13 +170,13 @@ impl<T: Scalar> Job<'_, T> {
 }
 
 pub(crate) fn factor<T: Field>(job: Job<'_, T>) -> Result<Box<dyn SparseFactors<T>>, Failure> {
-    let (kind, threads) = (job.analysis.kind, job.threads.max(1));
+    let (kind, limit, threads) = (job.analysis.kind, job.analysis.limit, job.threads.max(1));
     Ok(match job.analysis.plan.clone() {
         Plan::Hermitian(plan) => {
             Box::new(job.run(move |pattern, values, _| plan.factor(kind, pattern, values))?)
         }
         Plan::Lu(plan) => Box::new(job.run(move |pattern, values, wanted| {
-            lu::factor(&plan, pattern, values, Team::new(threads), wanted)
+            lu::factor(&plan, pattern, values, (Team::new(threads), limit), wanted)
         })?),
         Plan::Qr(_) => factor_qr(job)?,
     })

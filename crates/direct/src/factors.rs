@@ -15,6 +15,14 @@ pub enum Failure {
     /// The memory was refused.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
+    /// Pivots that were put off would take LU past the limit of [`Analysis::within`](crate::Analysis::within).
+    #[error("the factors would take at least {bytes} bytes, over the limit of {limit}")]
+    TooLarge {
+        /// The memory for the next step.
+        bytes: usize,
+        /// The limit.
+        limit: usize,
+    },
     /// The caller asked to stop.
     #[error("interrupted")]
     Interrupted,

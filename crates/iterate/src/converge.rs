@@ -21,6 +21,8 @@ pub trait Judge<S: Space> {
     fn measure(&self, r: &mut S::Vector, x: &S::Vector) -> Result<Measure, Abort>;
     /// The least 1-norm of a row of the operator, or zero if that is not known.
     fn least_row_norm(&self) -> f64;
+    /// ‖b‖₂, in the rows' units of the operator.
+    fn side_norm(&self) -> f64;
 }
 
 /// What counts as solved.
@@ -78,6 +80,12 @@ impl<S: Space> Iteration<'_, S> {
         let space = self.system.space;
         let (mut r, mut d) = (space.vector()?, space.vector()?);
         let mut now = Converged { measure: self.judge.measure(&mut r, x)?, iterations: 0, stop: None };
+        // Each run can shrink a wild guess only by a factor of u, and its backward error shows no gain meanwhile.
+        let mut even = self.even_residual(&r);
+        if !(even * S::ROUNDOFF.sqrt() <= 1.0) || now.measure.backward_error.is_nan() {
+            space.combine(x, c64::ZERO, &[]);
+            (now.measure, even) = (self.judge.measure(&mut r, x)?, self.even_residual(&r));
+        }
         let (mut stalls, mut is_polished) = (0, true);
         while !(self.passes(now.measure) && (is_polished || stalls > 0 || now.stop.is_some())) {
             if stalls >= MOST_STALLS && now.stop.is_none() {
@@ -102,6 +110,8 @@ impl<S: Space> Iteration<'_, S> {
             space.combine(&mut d, c64::ONE, &[(c64::ONE, x)]);
             let (last, trial) = (now.measure, self.judge.measure(&mut r, &d)?);
             let gain = match self.goal {
+                // The residual does not show an infinity in an unknown that no equation has.
+                _ if trial.backward_error.is_nan() => f64::NAN,
                 Goal::BackwardError(_) if now.stop.is_none() => trial.backward_error / last.backward_error,
                 _ => trial.residual / last.residual,
             };
@@ -115,7 +125,7 @@ impl<S: Space> Iteration<'_, S> {
             }
             if gain < 1.0 || (self.passes(trial) && !self.passes(last) && now.stop.is_none()) {
                 std::mem::swap(x, &mut d);
-                now.measure = trial;
+                (now.measure, even) = (trial, self.even_residual(&r));
             } else if now.stop.is_none() {
                 self.judge.measure(&mut r, x)?;
             }
@@ -125,10 +135,16 @@ impl<S: Space> Iteration<'_, S> {
         }
 
         let stopped = now.stop.take();
-        if matches!(self.goal, Goal::BackwardError(_)) && now.measure.residual > S::ROUNDOFF.sqrt() {
+        if matches!(self.goal, Goal::BackwardError(_)) && now.measure.residual.max(even) > S::ROUNDOFF.sqrt()
+        {
             now.stop = if stopped.is_some() { stopped } else { self.confirm(x, (&mut r, &mut d), &mut now)? };
         }
         Ok(now)
+    }
+
+    /// ‖r‖₂ / ‖b‖₂ in the rows' units of the operator, where a small row cannot hide its residual.
+    fn even_residual(&self, r: &S::Vector) -> f64 {
+        self.system.space.norm(r) / self.judge.side_norm()
     }
 
     /// On a singular system x can grow until any residual looks small beside it. So a correction must really explain
@@ -143,7 +159,10 @@ impl<S: Space> Iteration<'_, S> {
         let (mut trial, mut left) = (space.sum_of(&[(c64::ONE, x)])?, space.vector()?);
         for _ in 0..MOST_STALLS {
             let measure = self.judge.measure(r, &trial)?;
-            let (reduction, size) = ((S::ROUNDOFF.sqrt() / measure.residual).min(0.1), space.norm(r));
+            // Among uneven rows the caller's norm can ask for more digits than there are.
+            let size = space.norm(r);
+            let excess = self.even_residual(r).max(measure.residual.min(1.0));
+            let reduction = (S::ROUNDOFF.sqrt() / excess).min(0.1);
             space.copy(&mut left, r);
             if let Some(stop) = self.correct(d, r, (0.5 * reduction, 0.0), now)? {
                 return Ok(Some(if matches!(stop, Stop::Cap | Stop::Callback) {
@@ -154,7 +173,9 @@ impl<S: Space> Iteration<'_, S> {
             }
             self.system.a.apply(r, d)?;
             space.combine(&mut left, c64::ONE, &[(-c64::ONE, r)]);
+            // Past u, r itself is too coarse to hold b.
             if self.passes(measure)
+                && reduction > S::ROUNDOFF
                 && space.norm(&left) <= reduction * size
                 && space.norm(d) <= SMALL_CORRECTION * space.norm(&trial)
             {

@@ -26,15 +26,10 @@ impl Compensated {
 }
 
 /// An entry of a residual, rounded once.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Exact([Compensated; 2]);
 
 impl Exact {
-    #[inline(always)]
-    fn new<T: Scalar>(start: T) -> Self {
-        Exact([start.re(), start.im()].map(|part| Compensated { sum: part.as_f64(), error: 0.0 }))
-    }
-
     #[inline(always)]
     fn subtract<T: Scalar>(&mut self, a: T, x: T) {
         let [re, im] = &mut self.0;
@@ -46,8 +41,13 @@ impl Exact {
         }
     }
 
+    /// The right-hand side comes last, so that huge terms which cancel do not take it with them.
     #[inline(always)]
-    fn rounded<T: Scalar>(self) -> T {
+    fn added_to<T: Scalar>(mut self, side: T) -> T {
+        self.0[0].subtract(side.re(), -T::Real::ONE);
+        if T::COMPLEX {
+            self.0[1].subtract(side.im(), -T::Real::ONE);
+        }
         let [re, im] = self.0.map(|part| part.sum + part.error);
         c64::new(re, im).cast()
     }
@@ -66,13 +66,13 @@ impl<T: Scalar> Csr<'_, T> {
                 || {
                     let (mut worst, mut is_finite) = (0.0, true);
                     for ((_, columns, values), r) in self.rows_in(rows).zip(r) {
-                        let (mut sum, mut size) = (Exact::new(*r), 0.0);
+                        let (mut sum, mut size) = (Exact::default(), 0.0);
                         for (&j, &value) in columns.iter().zip(values) {
                             sum.subtract(value, x[j as usize]);
                             // For complex entries this is a little less than the norm, which errs on the safe side.
                             size += value.larger_part().as_f64();
                         }
-                        let scale = size * x_norm + std::mem::replace(r, sum.rounded()).modulus().as_f64();
+                        let scale = size * x_norm + std::mem::replace(r, sum.added_to(*r)).modulus().as_f64();
                         worst = worst.larger(r.modulus().as_f64() / scale);
                         is_finite &= r.finite() && scale.is_finite();
                     }
@@ -86,7 +86,7 @@ impl<T: Scalar> Csr<'_, T> {
     /// r −= Aᴴx, each entry rounded once.
     pub fn subtract_adjoint_exactly(&self, engine: Engine<'_>, r: &mut [T], x: &[T]) {
         assert_eq!((x.len(), r.len()), (self.rows(), self.cols()));
-        let mut sums: Vec<_> = r.iter().map(|&start| Exact::new(start)).collect();
+        let mut sums = vec![Exact::default(); r.len()];
         engine.isa.vectorize(
             #[inline(always)]
             || {
@@ -97,7 +97,7 @@ impl<T: Scalar> Csr<'_, T> {
                 }
             },
         );
-        r.iter_mut().zip(sums).for_each(|(r, sum)| *r = sum.rounded());
+        r.iter_mut().zip(sums).for_each(|(r, sum)| *r = sum.added_to(*r));
     }
 
     /// Y ← AX, where both have contiguous rows. It reads A once for all columns, and adds no term that A lacks.

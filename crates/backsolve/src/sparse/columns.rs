@@ -1,8 +1,9 @@
 //! Iterates on the columns of B in turn. After a failure another method can take over from the best iterate.
 
 use super::Unfinished;
-use super::iteration::{Foreign, Iteration, Step};
+use super::iteration::{Iteration, Step};
 use super::judge::{Column, Scaling, Seen};
+use super::map::Foreign;
 use crate::input::copy_of_exactly;
 use crate::{Element, Error, MatRef, Method, Preconditioner, Report, Scalar, Stop};
 use backsolve_core::{Buffer, MatMut, c64, vector};
@@ -97,7 +98,7 @@ impl<'a, T: Element> Sides<'a, T> {
         let (mut b, mut x) = (space.vector()?, space.vector()?);
         engine.copy(MatMut::column(&mut b), self.b.block(.., col..=col));
         engine.copy(MatMut::column(&mut x), self.x.view().block(.., col..=col));
-        let exponent = self.system.1.normalize(&mut b);
+        let (exponent, unscaled) = self.system.1.normalize(&mut b)?;
         if !shift(&mut x, -exponent).is_finite || b.iter().all(|&entry| entry == T::ZERO) {
             space.combine(&mut x, c64::ZERO, &[]);
         }
@@ -123,8 +124,10 @@ impl<'a, T: Element> Sides<'a, T> {
                 Ok(())
             }
         };
-        let (own, judge) =
-            (self.extras.preconditioner.map(Foreign), Column::new(engine, &space, self.system, &b));
+        let (own, judge) = (
+            self.extras.preconditioner.map(Foreign::new),
+            Column::new(engine, &space, self.system.0, unscaled, &b),
+        );
         let m = stage.built.or(own.as_ref().map(|own| own as _));
         let is_broken = m.is_none() && stage.preconditioner != Preconditioner::None;
         let cap = solver.max_iterations.unwrap_or(n.saturating_mul(10).saturating_add(1000));

@@ -50,7 +50,7 @@ impl Fill {
         if bytes > self.memory_limit {
             return Err(Error::FactorsTooLarge { method, bytes, limit: self.memory_limit }.into());
         }
-        Ok(analysis)
+        Ok(analysis.within(self.memory_limit))
     }
 
     /// Factors `a`, whose type must be of double precision.
@@ -107,6 +107,9 @@ impl From<direct::Failure> for Failure {
             direct::Failure::NotPositive => Setback::NotPositive.into(),
             direct::Failure::ZeroPivot => Setback::ZeroPivot.into(),
             direct::Failure::OutOfMemory(error) => error.into(),
+            direct::Failure::TooLarge { bytes, limit } => {
+                Error::FactorsTooLarge { method: Method::Lu, bytes, limit }.into()
+            }
             direct::Failure::Interrupted => Error::Interrupted.into(),
         }
     }

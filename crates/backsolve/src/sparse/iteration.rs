@@ -2,15 +2,16 @@
 
 use super::columns::{Sides, Stage};
 use super::judge::{Scaling, Seen};
+use super::map::Foreign;
 use super::{AsSparse, compressed};
 use crate::Report;
 use crate::input::{require_finite, require_rows, require_square};
 use crate::matrix::Matrix;
 use crate::route::Route;
-use crate::{AsMatrix, Element, Error, MatRef, Method, Preconditioner, Scalar, Solution, Solver};
-use backsolve_core::{Buffer, MatMut};
+use crate::{AsMatrix, Element, Error, MatRef, Method, Preconditioner, Solution, Solver};
+use backsolve_core::MatMut;
 use backsolve_dense::Engine;
-use backsolve_iterate::{Abort, Host, Operator};
+use backsolve_iterate::Host;
 use std::ops::ControlFlow;
 
 /// A linear map of the caller's: `apply(x, y)` sets all of y, from x. `Break` ends the solve with
@@ -109,9 +110,10 @@ impl<'a, T: Element> Iteration<'a, T> {
         }
         self.run((b.rows(), b.rows()), b, |engine, x| {
             require_finite("B", b)?;
-            let (a, space) = (Foreign(a), Host::new(b.rows(), engine.team, engine.isa));
+            let (a, space) = (Foreign::new(a), Host::new(b.rows(), engine.team, engine.isa));
             let seen = Seen::probed(&space, &a)?;
-            let mut sides = Sides::new(self, engine, (&seen, &Scaling::Uniform(0)), (b, x));
+            let scaling = Scaling::Uniform(a.exponent());
+            let mut sides = Sides::new(self, engine, (&seen, &scaling), (b, x));
             match sides.advance(&Stage {
                 method,
                 a: &a,
@@ -177,16 +179,5 @@ impl<'a, T: Element> Iteration<'a, T> {
     pub(super) fn chosen_preconditioner(&self) -> Option<Preconditioner> {
         Some(self.solver.preconditioner)
             .filter(|&named| named != Preconditioner::Auto || self.preconditioner.is_some())
-    }
-}
-
-/// A map of the caller's as an operator.
-pub(super) struct Foreign<'a, T>(pub Apply<'a, T>);
-
-impl<T: Scalar> Operator<Host<T>> for Foreign<'_, T> {
-    fn apply(&self, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<(), Abort> {
-        // A map that adds to y, or skips its zeros, must not see what a reused buffer holds.
-        y.fill(T::ZERO);
-        if (self.0)(x, y).is_break() { Err(Abort::Interrupted) } else { Ok(()) }
     }
 }

@@ -11,6 +11,11 @@ const PROBES: usize = 4;
 /// No row of an unseen matrix may hide behind another by more than this times its own estimate.
 const PROBE_MARGIN: f64 = 32.0;
 
+/// Whether products of a few numbers with this exponent could leave the range.
+pub(super) fn is_extreme<T: Scalar>(exponent: i32) -> bool {
+    exponent.abs() > T::Real::MAX_EXPONENT / 8
+}
+
 /// Â = RA, with powers of two in R.
 pub(super) enum Scaling {
     Uniform(i32),
@@ -22,7 +27,7 @@ impl Scaling {
     pub fn of<T: Element>(a: &Csr<'_, T>, traits: &Traits, may_differ: bool) -> Self {
         let exponent = |values: &[T]| Wide::norm_max(values, std::iter::repeat(0)).exponent.max(-1074);
         let (least, most) = (traits.sizes.0.max(5e-324).exponent(), traits.sizes.1.min(f64::MAX).exponent());
-        let (uneven, extreme) = (-T::Real::nearest(T::ROUNDOFF).exponent() / 2, T::Real::MAX_EXPONENT / 8);
+        let uneven = -T::Real::nearest(T::ROUNDOFF).exponent() / 2;
         if most - least > uneven && may_differ {
             return Scaling::Rows(
                 a.rows_in(0..a.rows())
@@ -31,7 +36,7 @@ impl Scaling {
             );
         }
         let middle = least.midpoint(most);
-        Scaling::Uniform(if middle.abs() > extreme && most - least <= T::Real::MAX_EXPONENT {
+        Scaling::Uniform(if is_extreme::<T>(middle) && most - least <= T::Real::MAX_EXPONENT {
             -middle
         } else {
             0
@@ -58,10 +63,22 @@ impl Scaling {
             .transpose()
     }
 
-    /// b ← 2⁻ᵉRb, of size about one. Returns e.
-    pub fn normalize<T: Element>(&self, b: &mut [T]) -> i32 {
+    /// b ← 2⁻ᵉRb, of size about one. Returns e, and the way back to the caller's norm if that differs.
+    pub fn normalize<T: Element>(&self, b: &mut [T]) -> Result<(i32, Option<Unscaled<'_>>), OutOfMemory> {
+        let Scaling::Rows(rows) = self else { return Ok((self.shift(b), None)) };
+        let given = Buffer::copy_of(b)?;
+        let (exponent, top) = (self.shift(b), Wide::norm_max(&given, std::iter::repeat(0)).exponent);
+        let widened = |entry: &T, shift: i32| entry.cast::<c64>().times_power_of_two(shift);
+        let given = given.iter().map(|entry| widened(entry, -top));
+        let kept = b.iter().zip(rows).map(|(entry, row)| widened(entry, exponent - top - row));
+        let lost = norm_of(given.clone().zip(kept).map(|(given, kept)| (given - kept).modulus()));
+        let b_norm = norm_of(given.map(Scalar::modulus));
+        Ok((exponent, Some(Unscaled { rows, unit: exponent - top, b_norm, lost })))
+    }
+
+    fn shift<T: Element>(&self, b: &mut [T]) -> i32 {
         let size = vector::norm_max(b);
-        let is_moderate = size.finite() && size.exponent().abs() <= T::Real::MAX_EXPONENT / 8;
+        let is_moderate = size.finite() && !is_extreme::<T>(size.exponent());
         if size == T::Real::ZERO || (is_moderate && matches!(self, Scaling::Uniform(0))) {
             return 0;
         }
@@ -77,17 +94,28 @@ impl Scaling {
             .for_each(|(i, entry)| *entry = entry.times_power_of_two(self.of_row(i) - exponent));
         exponent
     }
+}
 
-    /// ‖R⁻¹r‖₂, up to a factor that depends on R alone.
-    fn norm<T: Element>(&self, space: &Host<T>, r: &Buffer<T>) -> f64 {
-        let Scaling::Rows(exponents) = self else { return space.norm(r) };
-        let least = exponents.iter().copied().min().unwrap_or(0);
-        let unscaled = r
-            .iter()
-            .zip(exponents)
-            .map(|(entry, exponent)| entry.modulus().as_f64().times_power_of_two(least - exponent));
-        vector::norm_2(&unscaled.collect::<Vec<_>>())
+/// The caller's norm, for rows that were scaled unevenly. Its unit is b's largest entry, so no spread can hide b.
+pub(super) struct Unscaled<'a> {
+    rows: &'a [i32],
+    unit: i32,
+    b_norm: f64,
+    /// The norm of the part of b that underflowed in the scaling.
+    lost: f64,
+}
+
+impl Unscaled<'_> {
+    /// ‖b − Ax‖₂ / ‖b‖₂, from the scaled residual.
+    fn relative<T: Element>(&self, r: &[T]) -> f64 {
+        let unscaled =
+            |(entry, row): (&T, &i32)| entry.modulus().as_f64().times_power_of_two(self.unit - row);
+        (norm_of(r.iter().zip(self.rows).map(unscaled)) + self.lost) / self.b_norm
     }
+}
+
+fn norm_of(entries: impl Iterator<Item = f64>) -> f64 {
+    vector::norm_2(&entries.collect::<Vec<_>>())
 }
 
 /// The matrix Â, as far as it can be seen.
@@ -132,7 +160,7 @@ pub(super) struct Column<'a, T: Scalar> {
     engine: Engine<'a>,
     space: &'a Host<T>,
     seen: &'a Seen<'a, T>,
-    scaling: &'a Scaling,
+    unscaled: Option<Unscaled<'a>>,
     b: &'a Buffer<T>,
     b_norm: f64,
 }
@@ -141,10 +169,11 @@ impl<'a, T: Element> Column<'a, T> {
     pub fn new(
         engine: Engine<'a>,
         space: &'a Host<T>,
-        (seen, scaling): (&'a Seen<'a, T>, &'a Scaling),
+        seen: &'a Seen<'a, T>,
+        unscaled: Option<Unscaled<'a>>,
         b: &'a Buffer<T>,
     ) -> Self {
-        Column { engine, space, seen, scaling, b, b_norm: scaling.norm(space, b) }
+        Column { engine, space, seen, unscaled, b, b_norm: space.norm(b) }
     }
 }
 
@@ -173,10 +202,18 @@ impl<T: Element> Judge<Host<T>> for Column<'_, T> {
             }
         };
         let backward_error = if x_norm.is_finite() { backward_error } else { f64::NAN };
-        Ok(Measure { backward_error, residual: self.scaling.norm(self.space, r) / self.b_norm })
+        let residual = match &self.unscaled {
+            Some(unscaled) => unscaled.relative(r),
+            None => self.space.norm(r) / self.b_norm,
+        };
+        Ok(Measure { backward_error, residual })
     }
 
     fn least_row_norm(&self) -> f64 {
         if let Seen::Entries { least_row_norm, .. } = self.seen { *least_row_norm } else { 0.0 }
+    }
+
+    fn side_norm(&self) -> f64 {
+        self.b_norm
     }
 }

@@ -9,6 +9,7 @@ mod input;
 mod inspection;
 mod iteration;
 mod judge;
+mod map;
 mod nas;
 mod operator;
 mod strategy;

@@ -42,7 +42,7 @@ pub(super) fn assemble<T: Field>(
     plan: &Plan,
     pattern: Pattern<'_>,
     values: &[T],
-    team: Team,
+    (team, limit): (Team, usize),
     wanted: Wanted<'_>,
     give_up: &mut dyn FnMut(f64) -> bool,
 ) -> Result<Option<Triangles<T>>, Failure> {
@@ -54,7 +54,7 @@ pub(super) fn assemble<T: Field>(
     let mut lines = plan.steps.each_ref().map(|steps| Lines::new(steps));
     // Pivots that are put off may all meet in one front, which should not outgrow the factors.
     let most_put_off = (plan.sizes.lower + plan.sizes.upper).isqrt() + 32;
-    let (mut found, mut spent) = (0, 0.0);
+    let (mut found, mut stored, mut spent) = (0, 0, 0.0);
 
     for run in &plan.runs {
         let own = entries.offsets[run.start]..entries.offsets[run.end];
@@ -64,6 +64,13 @@ pub(super) fn assemble<T: Field>(
             lines[side].gather(inherited.chain(places.iter().map(|place| place[side])), run.end)
         });
         let [height, width] = lines.each_ref().map(|lines| lines.members.len());
+        // Pivots that were put off can make a front of any size, whatever the plan said.
+        let factor_len = |pivots: usize| pivots * (height + width - pivots);
+        let len = stored + factor_len(ready[0].min(ready[1])) + remainders.values.len() + height * width;
+        let bytes = len.saturating_mul(size_of::<T>());
+        if bytes > limit {
+            return Err(Failure::TooLarge { bytes, limit });
+        }
         room.truncate(0);
         let dense = room.grow(height * width)?;
         dense.fill(T::ZERO);
@@ -82,7 +89,7 @@ pub(super) fn assemble<T: Field>(
         let [rows, cols] = lines.each_mut().map(|lines| &mut lines.members[..]);
         let mut front = Front { values: dense, rows, cols, ready_rows: ready[0], threshold, team, wanted };
         let pivots = front.eliminate(ready[1])?;
-        found += pivots;
+        (found, stored) = (found + pivots, stored + factor_len(pivots));
         triangles.append(&front, pivots)?;
         if !run.is_root {
             remainders.push(&front, pivots)?;

@@ -31,22 +31,22 @@ pub(crate) fn factor<T: Field>(
     plan: &Plan,
     pattern: Pattern<'_>,
     values: &[T],
-    team: Team,
+    (team, limit): (Team, usize),
     wanted: Wanted<'_>,
 ) -> Result<Triangles<T>, Failure> {
     let by_columns = std::cell::LazyCell::new(|| {
         let rows = Lists::rows_of(pattern);
         Plan::new(&rows, &rows.transposed(), None)
             .ok()
-            .filter(|plan| plan.cost.bytes::<T>() < memory_limit() / 2)
+            .filter(|plan| plan.cost.bytes::<T>() < limit.min(memory_limit() / 2))
     });
     let mut give_up = |spent| {
         spent > OVERRUN * plan.sizes.effort
             && by_columns.as_ref().is_some_and(|other| other.sizes.effort < RESTART * spent)
     };
-    if let Some(triangles) = assemble(plan, pattern, values, team, wanted, &mut give_up)? {
+    if let Some(triangles) = assemble(plan, pattern, values, (team, limit), wanted, &mut give_up)? {
         return Ok(triangles);
     }
     let plan = by_columns.as_ref().expect("giving up took another plan");
-    Ok(assemble(plan, pattern, values, team, wanted, &mut |_| false)?.expect("it never gives up"))
+    Ok(assemble(plan, pattern, values, (team, limit), wanted, &mut |_| false)?.expect("it never gives up"))
 }

@@ -33,6 +33,9 @@ fn unless_dependent<R>(outcome: Result<R, Failure>) -> Result<Option<R>, Error> 
         Ok(result) => Ok(Some(result)),
         Err(Failure::ZeroPivot | Failure::NotPositive) => Ok(None),
         Err(Failure::OutOfMemory(error)) => Err(error.into()),
+        Err(Failure::TooLarge { bytes, limit }) => {
+            Err(Error::FactorsTooLarge { method: crate::Method::Qr, bytes, limit })
+        }
         Err(Failure::Interrupted) => Err(Error::Interrupted),
     }
 }

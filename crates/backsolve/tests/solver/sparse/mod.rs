@@ -7,6 +7,7 @@ mod faults;
 mod foreign;
 mod krylov;
 mod operator;
+mod ranges;
 
 use crate::exact_difference;
 use backsolve::{Element, Error, Mat, Method, Random, Scalar, Solution, Solver, SparseRef, Unfinished, c64};

@@ -1,0 +1,53 @@
+//! A map of the caller's as an operator, scaled into range.
+
+use super::iteration::Apply;
+use super::judge::is_extreme;
+use crate::Scalar;
+use backsolve_core::{Buffer, Real, vector};
+use backsolve_iterate::{Abort, Host, Operator};
+use std::cell::OnceCell;
+
+/// The map times a power of two, which its first image fixes.
+pub(super) struct Foreign<'a, T> {
+    apply: Apply<'a, T>,
+    exponent: OnceCell<i32>,
+}
+
+impl<'a, T> Foreign<'a, T> {
+    pub fn new(apply: Apply<'a, T>) -> Self {
+        Foreign { apply, exponent: OnceCell::new() }
+    }
+
+    /// The exponent of that power. It is zero unless the map's gain is near an end of the range.
+    pub fn exponent(&self) -> i32 {
+        *self.exponent.get_or_init(|| 0)
+    }
+}
+
+impl<T: Scalar> Operator<Host<T>> for Foreign<'_, T> {
+    fn apply(&self, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<(), Abort> {
+        // A map that adds to y, or skips its zeros, must not see what a reused buffer holds.
+        y.fill(T::ZERO);
+        // Half of the power goes in first, or the map's own products would leave the range.
+        let early = self.exponent.get().map_or(0, |exponent| exponent / 2);
+        let mut shifted = (early != 0).then(|| Buffer::copy_of(x)).transpose()?;
+        shifted.iter_mut().for_each(|x| shift(x, early));
+        if (self.apply)(shifted.as_ref().unwrap_or(x), y).is_break() {
+            return Err(Abort::Interrupted);
+        }
+        let exponent = *self.exponent.get_or_init(|| {
+            let size =
+                |v: &[T]| Some(vector::norm_max(v)).filter(|&size| size > T::Real::ZERO && size.finite());
+            let inverse_gain = size(x).zip(size(y)).map(|(x, y)| x.exponent() - y.exponent());
+            inverse_gain.filter(|&exponent| is_extreme::<T>(exponent)).unwrap_or(0)
+        });
+        shift(y, exponent - early);
+        Ok(())
+    }
+}
+
+fn shift<T: Scalar>(x: &mut [T], exponent: i32) {
+    if exponent != 0 {
+        x.iter_mut().for_each(|entry| *entry = entry.times_power_of_two(exponent));
+    }
+}
