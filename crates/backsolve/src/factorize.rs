@@ -7,7 +7,7 @@ use crate::matrix::Matrix;
 use crate::plan::Plan;
 use crate::sparse::factors::mended;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar, Setback};
-use backsolve_cluster::{Spread, SpreadFactors, Tactics};
+use backsolve_cluster::{Coding, Spread, SpreadFactors, Tactics};
 use backsolve_core::{MatMut, Real};
 use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, DiagonalMatrix};
 use backsolve_dense::{
@@ -142,11 +142,12 @@ impl<T: Element> Subject<'_, T> {
         let &Plan::Spread { frame, tactics, is_remote } = self.plan else {
             unreachable!("a cluster makes its own plan")
         };
-        let (engine, is_auto, tactics) = (
-            self.engine,
-            self.is_auto,
-            Tactics { squeezes: is_remote && U::ROUNDOFF > T::ROUNDOFF, ..tactics },
-        );
+        let coding = match (is_remote, U::ROUNDOFF > T::ROUNDOFF) {
+            (false, _) => Coding::Plain,
+            (true, false) => Coding::Packed,
+            (true, true) => Coding::Squeezed,
+        };
+        let (engine, is_auto, tactics) = (self.engine, self.is_auto, Tactics { coding, ..tactics });
         let mut copy = Mat::<U>::padded(frame.own_rows().len(), frame.own_cols().len(), Layout::RowMajor)?;
         let is_in_place = a.frame.layout() == frame.layout();
         let balance = self.load(is_in_place.then(|| copy.view_mut()))?;

@@ -1,9 +1,17 @@
 //! Where the ranks run.
 
 use crate::Network;
+use crate::network::{Channel, Route};
 use backsolve_core::Team;
 use backsolve_dense::Halt;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::RangeInclusive;
+use std::time::Instant;
+
+/// Messages through memory gain nothing by being short. Over a network the longest needs no handshake in MPI.
+const ONE_HOST_PIECE_BYTES: usize = 256 << 10;
+pub(crate) const PIECE_BYTES: RangeInclusive<usize> = 8 << 10..=32 << 10;
+const PIECE_SECONDS: f64 = 5e-4;
 
 /// What a rank shares with the others.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +20,8 @@ pub struct Hosts {
     pub is_one: bool,
     /// This rank's share of the CPUs that it may use, unless the environment names a number of threads.
     pub team: Team,
+    /// The size of message that suits the links, which is the same on all ranks.
+    pub piece_bytes: usize,
 }
 
 impl Hosts {
@@ -25,8 +35,30 @@ impl Hosts {
         let own = [fingerprint(name), fingerprint((kernel, cpus))];
         let all = network.gather_all(own)?;
         let sharers = all.iter().filter(|other| other[1] == own[1]).count();
-        Ok(Hosts { is_one: all.iter().all(|other| other[0] == own[0]), team: Team::among(sharers) })
+        let is_one = all.iter().all(|other| other[0] == own[0]);
+        let piece_bytes = match network.size() {
+            _ if is_one => ONE_HOST_PIECE_BYTES,
+            ..=2 => *PIECE_BYTES.end(),
+            _ => piece_for_ring(network)?,
+        };
+        Ok(Hosts { is_one, team: Team::among(sharers), piece_bytes })
     }
+}
+
+/// A rank passes a piece on only once it has all of it, which delays each panel by the time of one piece.
+fn piece_for_ring(network: &Network) -> Result<usize, Halt> {
+    let (last, mut trial, mut bytes) = (network.size() - 1, vec![0u8; 2 * PIECE_BYTES.end()], [0]);
+    if network.rank() == 0 {
+        let start = Instant::now();
+        network.send_slice(Route::To(last), &trial);
+        network.receive_slice(last, Channel::Direct, &mut [0u8])?;
+        bytes = [(trial.len() as f64 * PIECE_SECONDS / start.elapsed().as_secs_f64()) as usize];
+    } else if network.rank() == last {
+        network.receive_slice(0, Channel::Direct, &mut trial)?;
+        network.send_slice(Route::To(0), &[0u8]);
+    }
+    network.reduce_all(&mut bytes, usize::max)?;
+    Ok(bytes[0].clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end()))
 }
 
 fn fingerprint(value: impl Hash) -> u64 {

@@ -157,7 +157,7 @@ impl Layout {
     /// and leaves the wire idle for less time between panels.
     pub fn block_for(order: usize, grid: Grid, is_one_host: bool) -> usize {
         let (wanted, most) =
-            (order / (12 * grid.rows.max(grid.cols).max(2)), if is_one_host { 256 } else { 128 });
-        if wanted < 48 { 32 } else { ((wanted + 16) / 64 * 64).min(most) }
+            (order / (6 * grid.rows.max(grid.cols).max(2)), if is_one_host { 192 } else { 128 });
+        if order < 1000 { 32 } else { (wanted / 64 * 64).clamp(64, most) }
     }
 }

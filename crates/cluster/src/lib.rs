@@ -5,6 +5,7 @@
 
 #![deny(unsafe_code)]
 
+mod coding;
 mod collective;
 mod factor;
 mod frame;
@@ -18,6 +19,7 @@ mod spread;
 mod substitute;
 pub mod transport;
 
+pub use coding::Coding;
 pub use factor::{Broadcast, Schedule, SpreadFactors, Tactics, time_broadcasts};
 pub use frame::Frame;
 pub use hosts::Hosts;

@@ -1,6 +1,6 @@
 //! Predicts a solve's time on hosts like this one, by playing through the schedule on a grid of one row.
 
-use crate::parcel::squeezed_bytes;
+use crate::coding::squeezed_bytes;
 use crate::{Grid, Layout};
 use backsolve_core::{Layout as Order, Mat, OutOfMemory};
 use backsolve_dense::{Element, Engine, subtract_product};
@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 /// The share of a link's bits that are payload, under TCP and MPI.
 const PAYLOAD: f64 = 0.945;
+/// The bytes of a packed double.
+const PACKED_BYTES: f64 = 7.1;
 /// The time of one short message, from call to call.
 const LATENCY: f64 = 1e-4;
 /// The bytes a second of a pass over memory, and of the first touch of it.
@@ -115,7 +117,8 @@ impl Problem {
     fn play(&self, hosts: usize, block: usize) -> (f64, f64) {
         let (count, width) = (self.order.div_ceil(block), block.min(self.order) as f64);
         let below = |k: usize| self.order.saturating_sub((k + 1) * block) as f64;
-        let row_bytes = if self.is_low { squeezed_bytes::<f32>(width as usize) as f64 } else { 8.0 * width };
+        let row_bytes =
+            if self.is_low { squeezed_bytes::<f32>(width as usize) as f64 } else { PACKED_BYTES * width };
         let head_bytes =
             if self.is_cholesky { 0.0 } else { width * width * if self.is_low { 4.0 } else { 8.0 } };
         // Panel k's work on `blocks` block columns.
@@ -128,8 +131,10 @@ impl Problem {
         (free[0], busy[0]) = (ready, ready);
         for k in 0..count {
             let bytes = below(k) * row_bytes + head_bytes;
-            let (wire, hop) =
-                (bytes / self.bytes_per_second(), LATENCY + bytes.min(32e3) / self.bytes_per_second());
+            let (wire, hop) = (
+                bytes / self.bytes_per_second(),
+                LATENCY + (bytes.min(32e3) / self.bytes_per_second()).min(7e-4),
+            );
             let (mut first_piece, mut arrival) = (ready, ready);
             for host in (0..hosts).map(|step| (k + step) % hosts) {
                 let later = (count - 1 + hosts - host) / hosts - (k + hosts - host) / hosts;

@@ -4,6 +4,7 @@
 //! for a matching receive, and a ring keeps moving while its ranks compute. A rank that leaves a call says so to all,
 //! which is also how its failure reaches those that wait for it.
 
+use crate::hosts::PIECE_BYTES;
 use crate::transport::Transport;
 use backsolve_core::Buffer;
 use backsolve_dense::Halt;
@@ -138,9 +139,6 @@ const FAILED: u8 = 1;
 const ABANDONED: u8 = 2;
 
 impl Network {
-    /// Small enough for a ring to fill quickly, and for MPI to send with no handshake.
-    const PIECE_BYTES: usize = 32 << 10;
-
     /// Takes over `transport`.
     pub fn new(transport: Box<dyn Transport>) -> Self {
         let (rank, size, inbox) = (transport.rank(), transport.size(), HashMap::new());
@@ -153,7 +151,7 @@ impl Network {
             busy: Duration::ZERO,
             bytes_sent: 0,
         };
-        Network { rank, size, piece_bytes: Self::PIECE_BYTES, office: Mutex::new(office) }
+        Network { rank, size, piece_bytes: *PIECE_BYTES.end(), office: Mutex::new(office) }
     }
 
     /// The same with messages of another size, which must be the same on all ranks.

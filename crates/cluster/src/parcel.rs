@@ -1,8 +1,9 @@
 //! Slices and matrices as series of messages.
 
 use crate::Network;
+use crate::coding::{expand, pack, squeeze, squeezed_bytes, unpack};
 use crate::network::{Channel, Route};
-use backsolve_core::{MatMut, MatRef, Real, Scalar};
+use backsolve_core::{MatMut, MatRef, Scalar};
 use backsolve_dense::{Element, Engine, Halt, Isa};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
@@ -59,6 +60,40 @@ impl Network {
         })
     }
 
+    /// Sends a matrix of doubles with contiguous rows. A piece that packing would not shrink goes as it is.
+    pub(crate) fn send_packed<T: Scalar>(&self, route: Route, matrix: MatRef<'_, T>) {
+        let (row_bytes, mut packed) = (matrix.cols() * size_of::<T>(), Vec::new());
+        for (_, rows) in matrix.row_blocks(self.rows_per_piece(row_bytes)) {
+            packed.clear();
+            (0..rows.rows()).for_each(|i| pack(cast_slice(rows.row(i)), &mut packed));
+            if packed.len() >= rows.rows() * row_bytes {
+                packed.clear();
+                (0..rows.rows()).for_each(|i| packed.extend(cast_slice::<T, u8>(rows.row(i))));
+            }
+            self.send(route, packed.len(), |bytes| bytes.copy_from_slice(&packed));
+        }
+    }
+
+    pub(crate) fn receive_packed<T: Scalar>(
+        &self,
+        origin: usize,
+        channel: Channel,
+        matrix: MatMut<'_, T>,
+    ) -> Result<(), Halt> {
+        let row_bytes = matrix.cols() * size_of::<T>();
+        matrix.row_blocks(self.rows_per_piece(row_bytes)).try_for_each(|(_, mut rows)| {
+            self.receive(origin, channel, |mut bytes| match bytes.len() == rows.rows() * row_bytes {
+                true => bytes
+                    .chunks(row_bytes)
+                    .enumerate()
+                    .for_each(|(i, row)| rows.row_mut(i).copy_from_slice(cast_slice(row))),
+                false => {
+                    (0..rows.rows()).for_each(|i| bytes = unpack(bytes, cast_slice_mut(rows.row_mut(i))))
+                }
+            })
+        })
+    }
+
     /// Sends a matrix with contiguous rows in three bytes a real, and rounds it in place to what arrives.
     pub(crate) fn send_squeezed<T: Scalar>(&self, isa: Isa, route: Route, matrix: MatMut<'_, T>) {
         let row_bytes = squeezed_bytes::<T>(matrix.cols());
@@ -98,69 +133,5 @@ impl Network {
                 );
             })
         })
-    }
-}
-
-/// A squeezed row is a unit, and for each real a 24-bit multiple of it: all the high 16 bits, then all the low 8.
-/// That is single precision's accuracy beside the row's largest entry, which is all that an elimination keeps.
-pub(crate) fn squeezed_bytes<T: Scalar>(len: usize) -> usize {
-    (4 + 3 * len * (size_of::<T>() / size_of::<T::Real>())).next_multiple_of(4)
-}
-
-/// Adding this leaves the nearest whole number in the low bits.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-
-#[inline(always)]
-fn squeeze<R: Real>(row: &[R], bytes: &mut [u8]) {
-    // Bits order like sizes, and put NaN on top.
-    let largest = row.iter().map(|entry| (entry.as_f64() as f32).abs().to_bits()).max().unwrap_or(0);
-    let unit = f32::from_bits(largest.max(1e-30f32.to_bits())) / ((1 << 23) - 2) as f32;
-    let (head, rest) = bytes.split_at_mut(4);
-    head.copy_from_slice(&unit.to_ne_bytes());
-    let ((high, low), inverse) = (rest.split_at_mut(2 * row.len()), f64::from(unit).recip());
-    for ((entry, high), low) in row.iter().zip(cast_slice_mut::<u8, i16>(high)).zip(low) {
-        let multiple = (entry.as_f64() * inverse + ROUNDER).to_bits() as i32;
-        (*high, *low) = ((multiple >> 8) as i16, multiple as u8);
-    }
-}
-
-#[inline(always)]
-fn expand<R: Real>(bytes: &[u8], row: &mut [R]) {
-    let (unit, (high, low)) =
-        (bytemuck::pod_read_unaligned::<f32>(&bytes[..4]), bytes[4..].split_at(2 * row.len()));
-    for ((entry, &high), &low) in row.iter_mut().zip(cast_slice::<u8, i16>(high)).zip(low) {
-        *entry = R::nearest(((i32::from(high) << 8 | i32::from(low)) as f32 * unit).into());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn squeezing_keeps_23_bits_of_the_largest_entry() {
-        let mut random = backsolve_core::Random::new(1);
-        for (len, size) in [(1, 1.0), (7, 1e-20), (64, 3e30), (5, 0.0)] {
-            let row: Vec<f32> = (0..len).map(|_| size * random.uniform::<f32>()).collect();
-            let (mut words, mut back) = (vec![0u32; squeezed_bytes::<f32>(len) / 4], vec![f32::NAN; len]);
-            squeeze(&row, cast_slice_mut(&mut words));
-            expand(cast_slice(&words), &mut back);
-            let largest = backsolve_core::vector::norm_max(&row);
-            assert!(
-                row.iter()
-                    .zip(back)
-                    .all(|(entry, back)| (entry - back).abs() <= largest * 1.01 * f32::EPSILON)
-            );
-        }
-    }
-
-    #[test]
-    fn squeezing_hides_no_nan() {
-        for bad in [f32::NAN, f32::INFINITY] {
-            let (mut words, mut back) = ([0u32; 3], [0f32; 2]);
-            squeeze(&[1.0, bad], cast_slice_mut(&mut words));
-            expand(cast_slice(&words), &mut back);
-            assert!(!back[1].is_finite());
-        }
     }
 }

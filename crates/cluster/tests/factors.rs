@@ -1,8 +1,8 @@
 //! Spread factors against those of one machine, with no refinement to hide a fault.
 
 use backsolve_cluster::transport::Threads;
-use backsolve_cluster::{Frame, Grid, Layout, Network, Outcome, Schedule, SpreadFactors, Tactics};
-use backsolve_core::{Layout as Order, Mat, Random, Team, c32};
+use backsolve_cluster::{Coding, Frame, Grid, Layout, Network, Outcome, Schedule, SpreadFactors, Tactics};
+use backsolve_core::{Layout as Order, Mat, Random, Scalar, Team, c32};
 use backsolve_dense::{Engine, Factors, Halt, Lu, Pivoting};
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ const N: usize = 90;
 
 type Factor = fn(Engine<'_>, Arc<Frame>, Mat<c32>, Tactics) -> Result<SpreadFactors<c32>, Halt>;
 
-fn part(a: &Mat<c32>, rows: &[usize], cols: &[usize]) -> Mat<c32> {
+fn part<T: Scalar>(a: &Mat<T>, rows: &[usize], cols: &[usize]) -> Mat<T> {
     let mut part = Mat::padded(rows.len(), cols.len(), Order::RowMajor).unwrap();
     part.view_mut().update(|i, j, _| a[(rows[i], cols[j])]);
     part
@@ -77,10 +77,14 @@ fn factors_solves_and_determinants_agree_on_any_grid() {
     let a = random();
     let definite =
         Mat::from_fn(N, N, |i, j| a[(i, j)] + a[(j, i)].conj() + if i == j { 20.0 } else { 0.0 }).unwrap();
-    for (grid, squeezes) in
-        [((1, 1), false), ((1, 3), true), ((3, 1), false), ((2, 3), true), ((3, 2), false)]
-    {
-        let tactics = Tactics { squeezes, ..Tactics::default() };
+    for (grid, coding) in [
+        ((1, 1), Coding::Plain),
+        ((1, 3), Coding::Squeezed),
+        ((3, 1), Coding::Plain),
+        ((2, 3), Coding::Squeezed),
+        ((3, 2), Coding::Packed),
+    ] {
+        let tactics = Tactics { coding, ..Tactics::default() };
         check(SpreadFactors::lu, &a, grid, tactics, true);
         check(SpreadFactors::qr, &a, grid, tactics, false);
         check(SpreadFactors::cholesky, &definite, grid, tactics, false);
@@ -98,12 +102,37 @@ fn factors_solves_and_determinants_agree_on_any_grid() {
 fn no_link_of_a_ring_carries_more_than_the_panels_once() {
     let (a, panels) = (random(), (N * (N + 8) / 2 * size_of::<c32>()) as u64);
     for ranks in [2, 8] {
-        let [plain, squeezed] = [false, true].map(|squeezes| {
-            check(SpreadFactors::lu, &a, (1, ranks), Tactics { squeezes, ..Tactics::default() }, true)
+        let [plain, squeezed] = [Coding::Plain, Coding::Squeezed].map(|coding| {
+            check(SpreadFactors::lu, &a, (1, ranks), Tactics { coding, ..Tactics::default() }, true)
         });
         assert!(
             plain.iter().all(|&sent| sent < panels * 5 / 4)
                 && squeezed.iter().zip(plain).all(|(&squeezed, plain)| squeezed < plain)
         );
     }
+}
+
+#[test]
+fn packed_panels_give_the_same_bits() {
+    // The rows of zeros make some pieces too long to pack.
+    let (mut random, grid) = (Random::new(2), Grid { rows: 1, cols: 3 });
+    let a = Mat::from_fn(N, N, |i, j| if i > 60 && j < 40 { 0.0 } else { random.uniform::<f64>() }).unwrap();
+    let [plain, packed] = [Coding::Plain, Coding::Packed].map(|coding| {
+        Threads::run(3, |rank| {
+            let network = Arc::new(Network::new(Box::new(rank)).with_pieces_of(1000));
+            let frame = Arc::new(Frame::new(network.clone(), Layout::block_cyclic(N, grid, 8, &[1.0; 3])));
+            let own = part(&a, frame.own_rows(), frame.own_cols());
+            let factor =
+                || SpreadFactors::lu(Engine::default(), frame, own, Tactics { coding, ..Tactics::default() });
+            let mut bits = Vec::new();
+            network
+                .call(factor, |_| Vec::new())
+                .0
+                .unwrap()
+                .entries()
+                .for_each(|_, _, entry| bits.push(entry.to_bits()));
+            bits
+        })
+    });
+    assert_eq!(plain, packed);
 }

@@ -34,8 +34,6 @@ use backsolve_cluster::{Frame, Hosts, Layout, Network, Tactics, model, time_broa
 use backsolve_dense::Engine;
 use std::sync::Arc;
 
-/// Messages through memory gain nothing by being short.
-const ONE_HOST_PIECE_BYTES: usize = 256 << 10;
 /// Measured speeds within this factor count as equal, since an even deal has the shortest critical path.
 const NOISE: f64 = 1.15;
 /// The largest order. One rank's index lists are linear in it.
@@ -81,8 +79,7 @@ impl Cluster {
             .call(|| Hosts::of(&network), |_| Vec::new())
             .0
             .expect("no rank can fail before it has begun");
-        let network =
-            Arc::new(if hosts.is_one { network.with_pieces_of(ONE_HOST_PIECE_BYTES) } else { network });
+        let network = Arc::new(network.with_pieces_of(hosts.piece_bytes));
         Cluster {
             network,
             hosts,
@@ -98,7 +95,7 @@ impl Cluster {
         Cluster { grid: Some(grid), ..self }
     }
 
-    /// The side of the blocks, at least one. The default is from 32 to 256.
+    /// The side of the blocks, at least one. The default is from 32 to 192.
     pub fn block(self, block: usize) -> Self {
         Cluster { block: Some(block), ..self }
     }
@@ -158,7 +155,7 @@ impl Cluster {
         Ok(assembled?.0)
     }
 
-    /// Sends the panels of an LU with entries `T`, with no arithmetic and no squeezing, to time the broadcast alone.
+    /// Sends the panels of an LU with entries `T`, as they are and with no arithmetic, to time the broadcast alone.
     pub fn time_broadcasts<T: Element>(&self, order: usize) -> Result<Vec<RankReport>, Error> {
         let Share { frame, .. } = self.share(order)?;
         Ok(self.together(|| Ok(time_broadcasts::<T>(Engine::default().alone(), &frame, self.tactics)?))?.1)

@@ -11,8 +11,8 @@ mod row_by_row;
 
 pub use panel::time_broadcasts;
 
-use crate::Frame;
 use crate::substitute::{Triangle, share_solution};
+use crate::{Coding, Frame};
 use backsolve_core::{Mat, MatMut, Scalar};
 use backsolve_dense::{Diagonal, Element, Engine, Factors, Halt};
 use std::sync::Arc;
@@ -44,8 +44,8 @@ pub struct Tactics {
     pub broadcast: Broadcast,
     /// Cholesky's schedule.
     pub schedule: Schedule,
-    /// Whether panels travel in three bytes a real, and are rounded to that. It is for factors that get refined.
-    pub squeezes: bool,
+    /// The form in which they do. QR's must stay orthogonal, and are never squeezed.
+    pub coding: Coding,
 }
 
 /// Where and how a factorization runs.
@@ -106,8 +106,9 @@ impl<T: Element> SpreadFactors<T> {
         mut local: Mat<T>,
         tactics: Tactics,
     ) -> Result<Self, Halt> {
+        let coding = if tactics.coding == Coding::Squeezed { Coding::Plain } else { tactics.coding };
         let (site, mut reflectors) = (
-            Site { engine, frame: &frame, tactics: Tactics { squeezes: false, ..tactics } },
+            Site { engine, frame: &frame, tactics: Tactics { coding, ..tactics } },
             qr::Reflectors::default(),
         );
         look_ahead::factor(site, &mut reflectors, local.view_mut())?;

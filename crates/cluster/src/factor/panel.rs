@@ -1,8 +1,8 @@
 //! A factored block column, and its way along the rows of the grid.
 
 use super::{Broadcast, Site, Tactics, by_rows};
-use crate::Frame;
 use crate::network::{Channel, Route};
+use crate::{Coding, Frame};
 use backsolve_core::{Mat, MatMut};
 use backsolve_dense::{Element, Engine, Halt};
 
@@ -32,9 +32,10 @@ impl Site<'_> {
             let route = Route::Ring(ring, ring.len - 1);
             network.send_slice(route, &head.notes);
             network.send_slice(route, head.squares.as_slice());
-            match self.tactics.squeezes {
-                true => network.send_squeezed(self.engine.isa, route, below.view_mut()),
-                false => network.send_matrix(self.engine, route, below.view()),
+            match self.tactics.coding {
+                Coding::Squeezed => network.send_squeezed(self.engine.isa, route, below.view_mut()),
+                Coding::Packed if size_of::<T::Real>() == 8 => network.send_packed(route, below.view()),
+                _ => network.send_matrix(self.engine, route, below.view()),
             }
         }
         let mut copy = by_rows(below.rows(), below.cols())?;
@@ -56,9 +57,14 @@ impl Site<'_> {
         }
         network.receive_slice(origin, channel, &mut head.notes)?;
         network.receive_slice(origin, channel, head.squares.as_mut_slice())?;
-        match self.tactics.squeezes {
-            true => network.receive_squeezed(self.engine.isa, origin, channel, below.view_mut())?,
-            false => network.receive_matrix(self.engine, origin, channel, below.view_mut())?,
+        match self.tactics.coding {
+            Coding::Squeezed => {
+                network.receive_squeezed(self.engine.isa, origin, channel, below.view_mut())?
+            }
+            Coding::Packed if size_of::<T::Real>() == 8 => {
+                network.receive_packed(origin, channel, below.view_mut())?
+            }
+            _ => network.receive_matrix(self.engine, origin, channel, below.view_mut())?,
         }
         Ok(Panel { head, below })
     }
