@@ -2,16 +2,14 @@
 
 import argparse
 import os
-import platform
-import re
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
 import backsolve
-from contenders import CORES, Contest
+from contenders import Contest
+from machine import describe_cpu
 from measure import Stopwatch, isolated
 from peers import PEERS, Peer
 from suites import SUITES
@@ -51,11 +49,7 @@ def print_machine(contest: Contest) -> None:
     def describe(peer: type[Peer]) -> str:
         return peer().describe()
 
-    fields = dict(
-        re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
-    )
-    name = fields.pop("model name", platform.machine())
-    print("- CPU:", ", ".join([name, *map(" ".join, fields.items()), f"{CORES} cores"]))
+    print("- CPU:", describe_cpu())
     kernels = isolated(lambda: backsolve.solve([[1.0]], [1.0], report=True)[1].kernels)
     order = "Fortran" if contest.fortran_order else "C"
     print(f"- backsolve {backsolve.__version__}, kernel {kernels}, on arrays in {order} order")

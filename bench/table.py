@@ -28,6 +28,8 @@ def print_table(title: str, rows: Iterable[Row]) -> None:
         for heading, cell in row.items():
             if isinstance(cell, float):
                 ratios.setdefault(heading, []).append(cell)
+    if not ratios:
+        return
     for name, statistic in (("geometric mean", _mean), ("minimum", min), ("maximum", max)):
         cells = [statistic(ratios[heading]) if heading in ratios else "" for heading in headings[1:]]
         _print_line(headings, [f"**{name}**", *cells])

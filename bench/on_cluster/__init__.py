@@ -1,0 +1,1 @@
+"""Benchmarks under MPI. `bench/cluster` runs them."""

@@ -1,0 +1,66 @@
+"""Times backsolve under Open MPI on Linux, and prints Markdown tables. The Ethernet runs need root."""
+
+import argparse
+from pathlib import Path
+
+from machine import describe_cpu
+from on_cluster.against_peers import peers
+from on_cluster.broadcast import broadcast
+from on_cluster.memory import memory
+from on_cluster.network import BENCH, output_of
+from on_cluster.ours import Ours, executable
+from on_cluster.papers import papers
+from on_cluster.plan import plan
+from on_cluster.settings import Settings
+from on_cluster.weights import weights
+
+SUITES = {suite.__name__: suite for suite in (peers, broadcast, weights, plan, memory, papers)}
+NEEDS = """
+Debian packages: openmpi-bin libopenmpi-dev iproute2, and for the peers libscalapack-openmpi-dev hpcc
+
+environment:
+  BACKSOLVE_CLI     a release build with the mpi feature (default: build one)
+  BACKSOLVE_PYTHON  a Python with matplotlib and scipy-openblas32 (default: make bench/.venv)"""
+
+
+def parse_arguments() -> argparse.Namespace:
+    listing = "".join(f"  {name:11}{suite.__doc__}\n" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(
+        prog="bench/cluster",
+        description=__doc__,
+        epilog=f"suites:\n{listing}{NEEDS}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the suites to run (default: all)")
+    search = parser.add_mutually_exclusive_group()
+    search.add_argument("--no-peers", action="store_true", help="skip the runs of ScaLAPACK and HPL")
+    search.add_argument("--wide", action="store_true", help="try the peers on every grid and many blocks")
+    parser.add_argument("--repeats", type=int, default=1, help="report the best of so many runs (default: 1)")
+    parser.add_argument(
+        "--figures",
+        type=Path,
+        default=BENCH.parent / "docs" / "figures",
+        metavar="FOLDER",
+        help="where the plots go (default: docs/figures)",
+    )
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.suites if name not in SUITES]:
+        parser.error(f"no suite is named {unknown[0]}; there are {', '.join(SUITES)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    settings = Settings(Ours(arguments.repeats), not arguments.no_peers, arguments.wide, arguments.figures)
+    executable()  # A failed build should not come after minutes of the peers' runs.
+    print("- CPU:", describe_cpu())
+    print("-", output_of(["mpirun", "--version"]).splitlines()[0])
+    print("- Each rank has one thread. Hosts are network namespaces, and share this machine's cores.")
+    for name in arguments.suites or SUITES:
+        SUITES[name](settings)
+
+
+if __name__ == "__main__":
+    main()
