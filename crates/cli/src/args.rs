@@ -1,5 +1,6 @@
 //! The commands and their options.
 
+use crate::cluster::{Layout, Tactics};
 use backsolve::{Device, Method, Precision, Preconditioner, Solver};
 use backsolve_sparse::nas::{CLASSES, Class};
 use bytesize::ByteSize;
@@ -18,6 +19,8 @@ Examples:
   backsolve info A.mtx
   backsolve bench lu -n 4000
   backsolve bench nas-cg --class B
+  backsolve plan lu -n 20000 --mbits 1000
+  mpirun -n 8 backsolve solve A.npy b.npy -o x.npy
 
 Exit status: 0 solved; 1 no trustworthy solution; 2 bad usage or input; 3 the machine cannot.";
 
@@ -32,6 +35,11 @@ pub struct Args {
     pub json: bool,
 }
 
+/// For a failure that comes before the arguments are parsed.
+pub fn asks_for_json() -> bool {
+    std::env::args_os().any(|word| word == "--json")
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Solve A X = B, from Matrix Market (.mtx, .mm, also .gz) or NumPy (.npy) files
@@ -40,8 +48,10 @@ pub enum Command {
     Lstsq(Lstsq),
     /// Describe a matrix: its structure, and the method that would run
     Info(Info),
-    /// Time a solve on HPL's random matrix, the ten Cell problems, or NAS CG
+    /// Time a solve on HPL's random matrix, the ten Cell problems, NAS CG, or a cluster's broadcast
     Bench(Bench),
+    /// Predict the time of a solve on each number of hosts like this one
+    Plan(Plan),
 }
 
 #[derive(clap::Args)]
@@ -83,6 +93,8 @@ pub struct Solve {
     memory: Memory,
     #[command(flatten)]
     pub engine: Engine,
+    #[command(flatten)]
+    pub layout: Layout,
 }
 
 impl Solve {
@@ -153,7 +165,7 @@ pub struct Info {
 pub struct Bench {
     /// What to time
     pub benchmark: Benchmark,
-    /// The order of the matrix, for lu, cholesky and qr
+    /// The order of the matrix, for lu, cholesky, qr and broadcast
     #[arg(short)]
     pub n: Option<NonZeroUsize>,
     /// The size of the problem, for nas-cg
@@ -161,6 +173,10 @@ pub struct Bench {
     pub class: Option<Class>,
     #[command(flatten)]
     pub engine: Engine,
+    #[command(flatten)]
+    pub layout: Layout,
+    #[command(flatten)]
+    pub tactics: Tactics,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -175,6 +191,31 @@ pub enum Benchmark {
     Cell,
     /// The CG kernel of the NAS Parallel Benchmarks
     NasCg,
+    /// The panels of an LU on their way between the ranks, with no arithmetic
+    Broadcast,
+}
+
+#[derive(clap::Args)]
+pub struct Plan {
+    /// The factorization
+    pub method: Planned,
+    /// The order of the matrix
+    #[arg(short)]
+    pub n: NonZeroUsize,
+    /// The megabits a second of each host's link
+    #[arg(long, value_name = "R", allow_negative_numbers = true)]
+    pub mbits: f64,
+    /// The most hosts to consider
+    #[arg(long, value_name = "MAX", default_value = "16")]
+    pub hosts: NonZeroUsize,
+    #[command(flatten)]
+    pub engine: Engine,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Planned {
+    Lu,
+    Cholesky,
 }
 
 /// The options that every command shares.
@@ -182,7 +223,7 @@ pub enum Benchmark {
 pub struct Engine {
     /// Whether the factors may have a lower precision than the input; the answer is as accurate either way
     #[arg(long, default_value_t = Precision::Auto, value_parser = one_of(Precision::ALL, |choice| choice.name()))]
-    precision: Precision,
+    pub precision: Precision,
     /// How many threads to use [default: the CPUs that the process may use]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,

@@ -4,9 +4,24 @@ use crate::failure::Failure;
 use backsolve::Status;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+/// Drops all later output, on a rank that would repeat rank 0.
+pub fn mute() {
+    IS_MUTED.store(true, Ordering::Relaxed);
+}
+
+pub fn is_muted() -> bool {
+    IS_MUTED.load(Ordering::Relaxed)
+}
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no failure.
 pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -> Result<(), Failure> {
+    if is_muted() {
+        return Ok(());
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -22,5 +37,8 @@ pub fn print_json(object: &serde_json::Value) -> Result<(), Failure> {
 
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.
 pub fn tell(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    if !is_muted() {
+        // In one write, so that a launcher's own lines cannot split it.
+        let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+    }
 }

@@ -4,7 +4,6 @@ use crate::{console, summary};
 use backsolve::{Error, OutOfMemory, Status};
 use serde_json::{Value, json};
 use std::fmt::Display;
-use std::process::ExitCode;
 
 pub struct Failure {
     status: Status,
@@ -31,8 +30,13 @@ impl Failure {
         )
     }
 
+    /// As the error that tells the other ranks of a cluster.
+    pub fn on_rank(&self, rank: usize) -> Error {
+        Error::OnRank { rank, status: self.status, message: format!("rank {rank}: {}", self.message) }
+    }
+
     /// Tells the user, and gives the exit status.
-    pub fn announce(&self, json: bool) -> ExitCode {
+    pub fn announce(&self, json: bool) -> u8 {
         console::tell(format_args!("error: {}", self.message));
         if json {
             let blank = json!({
@@ -50,12 +54,12 @@ impl Failure {
             // If standard output fails as well, the first failure is still the one to report.
             let _ = console::print_json(&summary::merged(blank, &self.details));
         }
-        ExitCode::from(match self.status {
+        match self.status {
             Status::Solved => 0,
             Status::Singular | Status::NotConverged => 1,
             Status::InvalidInput => 2,
             Status::Unavailable => 3,
-        })
+        }
     }
 }
 
@@ -89,8 +93,8 @@ impl From<backsolve_io::Error> for Failure {
     }
 }
 
-impl From<clap::Error> for Failure {
-    fn from(error: clap::Error) -> Self {
+impl From<&clap::Error> for Failure {
+    fn from(error: &clap::Error) -> Self {
         Failure::new(Status::InvalidInput, error.to_string().trim_start_matches("error: ").trim_end())
     }
 }

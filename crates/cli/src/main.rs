@@ -5,38 +5,70 @@
 mod args;
 mod bench;
 mod cell;
+mod cluster;
 mod console;
 mod failure;
+mod hpl;
 mod info;
 mod input;
 mod nas;
+mod plan;
 mod progress;
 mod solve;
 mod summary;
 
 use args::{Args, Command};
 use clap::Parser;
+use cluster::Ranks;
+use cluster::launch::Launch;
 use failure::Failure;
 use solve::Task;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let args = match Args::try_parse() {
-        Ok(args) => args,
-        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
-            return Failure::from(error).announce(true);
+    ExitCode::from(Launch::detect().map_or_else(|| run(None), |launch| launch.run(run)))
+}
+
+/// Gives the exit status.
+fn run(ranks: Option<&Ranks>) -> u8 {
+    let parsed = Args::try_parse();
+    // A launcher can give each rank its own arguments.
+    let usable = parsed.as_ref().map(|_| ()).map_err(Failure::from);
+    let usable = ranks.into_iter().fold(usable, |own, ranks| ranks.agree(own));
+    match parsed {
+        Ok(args) => match usable.and_then(|()| dispatch(&args, ranks)) {
+            Ok(()) => 0,
+            Err(failure) => failure.announce(args.json),
+        },
+        Err(error) if error.use_stderr() && args::asks_for_json() => Failure::from(&error).announce(true),
+        Err(error) => {
+            if !console::is_muted() {
+                let _ = error.print();
+            }
+            error.exit_code() as u8
         }
-        Err(error) => error.exit(),
-    };
-    let solve = |task, solver, files| solve::run(task, solver, files, args.json)?.announce(args.json);
-    let outcome = match &args.command {
-        Command::Solve(options) => solve(Task::Solve(&options.iterates), options.solver(), &options.files),
-        Command::Lstsq(options) => solve(Task::LeastSquares, options.solver(), &options.files),
-        Command::Info(options) => info::run(options, args.json),
-        Command::Bench(options) => bench::run(options, args.json),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.announce(args.json),
+    }
+}
+
+fn dispatch(Args { command, json }: &Args, ranks: Option<&Ranks>) -> Result<(), Failure> {
+    let solve = |task, solver, files| solve::run(task, solver, files, *json)?.announce(*json);
+    match (command, ranks) {
+        (Command::Solve(options), _) => {
+            Ranks::require_one(ranks, "solve")?;
+            options.layout.check_alone()?;
+            solve(Task::Solve(&options.iterates), options.solver(), &options.files)
+        }
+        (Command::Lstsq(options), _) => {
+            Ranks::require_one(ranks, "lstsq")?;
+            solve(Task::LeastSquares, options.solver(), &options.files)
+        }
+        (Command::Info(options), _) => {
+            Ranks::require_one(ranks, "info")?;
+            info::run(options, *json)
+        }
+        (Command::Bench(options), _) => bench::run(options, ranks, *json),
+        // The others would only slow the measurement.
+        (Command::Plan(_), Some(ranks)) if !ranks.is_first() => Ok(()),
+        (Command::Plan(options), _) => plan::run(options, *json),
     }
 }

@@ -12,7 +12,7 @@ const STEPS: u64 = 1000;
 
 /// Makes `call`, with a bar on standard error if that is a terminal and the work outlasts [`PATIENCE`].
 pub fn watch<R>(solver: Solver<'_>, call: impl FnOnce(Solver<'_>) -> R) -> R {
-    if !io::stderr().is_terminal() {
+    if crate::console::is_muted() || !io::stderr().is_terminal() {
         return call(solver);
     }
     let start = Instant::now();

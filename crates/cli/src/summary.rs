@@ -1,5 +1,6 @@
 //! The report of a solved system, for people and as JSON.
 
+use crate::cluster::Usage;
 use crate::console;
 use crate::failure::Failure;
 use backsolve::{Method, Report, Scalar, Solution, Status, Structure};
@@ -18,7 +19,8 @@ pub struct Summary {
     /// Those of a sparse A.
     pub nonzeros: Option<usize>,
     pub warnings: Vec<String>,
-    pub gflops: Option<f64>,
+    gflops: Option<f64>,
+    usage: Option<Usage>,
 }
 
 impl Summary {
@@ -34,7 +36,18 @@ impl Summary {
             nonzeros: None,
             warnings: Vec::new(),
             gflops: None,
+            usage: None,
         }
+    }
+
+    /// For a solution that has only this rank's rows of X.
+    pub fn on_cluster(self, usage: Usage) -> Self {
+        Summary { cols: self.rows, usage: Some(usage), ..self }
+    }
+
+    /// Adds the rate, for a solve that counts as so many operations.
+    pub fn crediting(self, operations: f64) -> Self {
+        Summary { gflops: Some(operations / self.report.seconds / 1e9), ..self }
     }
 
     pub fn announce(&self, json: bool) -> Result<(), Failure> {
@@ -69,7 +82,7 @@ impl Summary {
         if let Some(gflops) = self.gflops {
             object["gflops"] = gflops.into();
         }
-        object
+        self.usage.iter().fold(object, |object, usage| merged(object, &usage.to_json()))
     }
 }
 
@@ -153,6 +166,7 @@ impl Display for Summary {
         }
         let time = std::time::Duration::from_secs_f64(report.seconds);
         row("time", format_args!("{time:.1?}, on {} kernels", report.kernels))?;
-        self.gflops.map_or(Ok(()), |gflops| row("Gflop/s", format_args!("{gflops:.1}")))
+        self.gflops.map_or(Ok(()), |gflops| row("Gflop/s", format_args!("{gflops:.1}")))?;
+        self.usage.iter().try_for_each(|usage| usage.fmt(f))
     }
 }

@@ -2,6 +2,8 @@
 
 use crate::{Real, Scalar};
 
+const MULTIPLIER: u64 = 6364136223846793005;
+
 /// A stream of numbers uniform in (−½, ½).
 #[derive(Clone, Debug)]
 pub struct Random(u64);
@@ -20,9 +22,23 @@ impl Random {
         T::from_parts(T::Real::nearest(re), T::Real::nearest(im))
     }
 
+    /// Passes over `steps` real numbers, in time logarithmic in their count.
+    #[inline]
+    pub fn skip(&mut self, mut steps: u64) {
+        // The map s → factor·s + term is that of 1, 2, 4, … steps.
+        let (mut factor, mut term) = (MULTIPLIER, 1u64);
+        while steps > 0 {
+            if steps & 1 == 1 {
+                self.0 = self.0.wrapping_mul(factor).wrapping_add(term);
+            }
+            (factor, term) = (factor.wrapping_mul(factor), term.wrapping_mul(factor.wrapping_add(1)));
+            steps >>= 1;
+        }
+    }
+
     #[inline]
     fn step(&mut self) -> f64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1);
+        self.0 = self.0.wrapping_mul(MULTIPLIER).wrapping_add(1);
         0.5 - self.0 as f64 / 2f64.powi(64)
     }
 }

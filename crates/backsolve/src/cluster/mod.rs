@@ -21,6 +21,7 @@
 mod agreement;
 mod plan;
 mod solve;
+mod sums;
 
 pub use backsolve_cluster::model::Prediction;
 #[cfg(feature = "mpi")]

@@ -1,0 +1,53 @@
+//! `backsolve bench` on a cluster.
+
+use super::{Ranks, Usage};
+use crate::args::Bench;
+use crate::failure::Failure;
+use crate::summary::{self, Summary};
+use crate::{console, hpl, progress};
+use backsolve::{Precision, Scalar, Solver, Status};
+use serde_json::json;
+
+pub fn solve(
+    ranks: &Ranks,
+    args: &Bench,
+    solver: Solver<'_>,
+    system: hpl::System,
+) -> Result<Summary, Failure> {
+    let cluster = args.tactics.apply(args.layout.apply(ranks));
+    let share = cluster.share(system.order)?;
+    ranks.require_room(&share, size_of::<f64>())?;
+    // Agreeing also lines the ranks up before their clocks start.
+    let (a, b) = ranks.agree(system.part(share.rows(), share.cols()).map_err(Failure::from))?;
+    let solution = progress::watch(solver, |solver| solver.solve_on(&cluster, &share, &a, &b))?;
+    let usage = Usage::new(&share, solution.report.ranks.clone()).with_peaks(ranks)?;
+    Ok(Summary::new(solution, system.order, system.name(), hpl::NAME_OF_B).on_cluster(usage))
+}
+
+/// Times the panels of an LU of order `n` on their way, with no arithmetic.
+pub fn broadcast(ranks: &Ranks, args: &Bench, n: usize, json: bool) -> Result<(), Failure> {
+    let cluster = args.tactics.apply(args.layout.apply(ranks));
+    let share = cluster.share(n)?;
+    let (precision, reports) = match args.engine.precision {
+        Precision::Full => (f64::NAME, cluster.time_broadcasts::<f64>(n)?),
+        _ => (f32::NAME, cluster.time_broadcasts::<f32>(n)?),
+    };
+    let seconds =
+        reports.iter().map(|rank| rank.compute_seconds + rank.communication_seconds).fold(0.0, f64::max);
+    let usage = Usage::new(&share, reports).with_peaks(ranks)?;
+    if json {
+        let object = json!({
+            "status": Status::Solved.name(),
+            "method": "broadcast",
+            "precision": precision,
+            "backward_error": null,
+            "rcond": null,
+            "iterations": null,
+            "seconds": seconds,
+            "n": n,
+        });
+        return console::print_json(&summary::merged(object, &usage.to_json()));
+    }
+    console::tell(format_args!("broadcast the {precision} panels of order {n} in {seconds:.3} s{usage}"));
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! The commands on the ranks of a cluster. Every rank runs them, and only rank 0 is heard.
+
+pub mod bench;
+pub mod launch;
+mod options;
+mod ranks;
+mod usage;
+
+pub use options::{Layout, Tactics};
+pub use ranks::Ranks;
+pub use usage::Usage;

@@ -1,0 +1,66 @@
+//! What the ranks settle among themselves, outside the solve.
+
+use crate::failure::Failure;
+use backsolve::cluster::{Cluster, Share, Threads};
+use backsolve::{Error, Status};
+use backsolve_core::ensure_memory;
+
+pub struct Ranks {
+    pub cluster: Cluster,
+    /// The ranks that share this one's memory, itself included.
+    pub on_this_host: usize,
+}
+
+impl Ranks {
+    /// Runs `work` on a cluster of this process alone.
+    pub fn alone<R: Send>(work: impl Fn(&Ranks) -> R + Sync) -> R {
+        Threads::run(1, |rank| work(&Ranks { cluster: Cluster::new(rank), on_this_host: 1 })).remove(0)
+    }
+
+    pub fn is_first(&self) -> bool {
+        self.cluster.rank() == 0
+    }
+
+    /// `own` if no rank has failed, and otherwise one rank's failure on all.
+    pub fn agree<R>(&self, own: Result<R, Failure>) -> Result<R, Failure> {
+        let rank = self.cluster.rank();
+        match self.cluster.agree(own.as_ref().map(|_| ()).map_err(|failure| failure.on_rank(rank))) {
+            Ok(()) => own,
+            Err(error) if error.status() == Status::Singular => {
+                Err(Failure::from(error).with_details(serde_json::json!({ "rcond": 0.0 })))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Each rank's number. No rank returns before all have called.
+    pub fn gather(&self, own: f64) -> Result<Vec<f64>, Error> {
+        let mut all = vec![0.0; self.cluster.size()];
+        all[self.cluster.rank()] = own;
+        self.cluster.sum(&mut all).map(|()| all)
+    }
+
+    /// Refuses a share that does not fit beside the smallest factors. Each rank's own allocation might succeed, and
+    /// the host still run out once all have filled theirs.
+    pub fn require_room(&self, share: &Share, entry_bytes: usize) -> Result<(), Failure> {
+        let own = share.rows().len() * share.cols().len() * entry_bytes * 3 / 2;
+        let mean = self.gather(own as f64)?.iter().sum::<f64>() / self.cluster.size() as f64;
+        let bytes = own.max((mean * self.on_this_host as f64) as usize);
+        self.agree(ensure_memory(bytes).map_err(|refusal| {
+            let n = share.order();
+            let problem = format!("this host cannot hold its part of a dense {n} × {n} matrix: {refusal}");
+            Failure::new(Status::Unavailable, problem)
+        }))
+    }
+
+    /// Refuses a command that every rank would only repeat.
+    pub fn require_one(ranks: Option<&Ranks>, command: &str) -> Result<(), Failure> {
+        match ranks.map_or(1, |ranks| ranks.cluster.size()) {
+            1 => Ok(()),
+            size => Err(Failure::new(
+                Status::InvalidInput,
+                format!("{command} runs in one process, but was started on {size} ranks"),
+            )),
+        }
+    }
+}
