@@ -7,17 +7,20 @@
 
 mod array;
 mod coordinates;
+mod draft;
 mod error;
 mod format;
 mod market;
 mod npy;
 mod output;
+mod part;
 
 pub use array::{AnyMat, Array, Warning};
 pub use coordinates::{Coordinates, Stored};
 pub use error::{Cause, Error};
 pub use market::write as write_matrix_market;
 pub use output::Output;
+pub use part::{Kept, Outline, Part};
 
 use flate2::read::MultiGzDecoder;
 use format::Format;
@@ -29,35 +32,58 @@ use std::path::Path;
 pub const MAX_DIMENSION: usize = u32::MAX as usize;
 
 const BUFFER_BYTES: usize = 128 << 10;
+/// Deflate's best ratio.
+const MOST_COMPRESSION: u64 = 1032;
 
 /// Reads the matrix or vector in a file. A sparse one is made dense.
 pub fn read(path: &Path) -> Result<Array, Error> {
-    read_with(path, market::read, |dense| dense)
+    read_with(path, |text, _| market::read(text), |file| npy::read(file, Part::WHOLE))
 }
 
 /// Reads the matrix or vector in a file. A sparse one stays sparse.
 pub fn read_stored(path: &Path) -> Result<Array<Stored>, Error> {
-    read_with(path, market::read_stored, Stored::Dense)
+    let from_npy = |file| {
+        let Array { matrix, is_vector, warnings } = npy::read(file, Part::WHOLE)?;
+        Ok(Array { matrix: Stored::Dense(matrix), is_vector, warnings })
+    };
+    read_with(path, |text, _| market::read_stored(text), from_npy)
 }
 
-fn read_with<M>(
+/// Reads the header of a file whose parts are to be read. That takes a regular file, which can be read again.
+pub fn outline(path: &Path) -> Result<Outline, Error> {
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(Cause::invalid("only a regular file can be read in parts").in_file(path));
+    }
+    read_with(path, market::outline, npy::outline)
+}
+
+/// Reads a part of the matrix in a file, as a dense one, in memory proportional to the part. All lines of a text
+/// file are checked, but [`Warning::BothTriangles`] comes only from a part that has one of the two entries.
+pub fn read_part(path: &Path, part: Part<'_>) -> Result<Array, Error> {
+    read_with(
+        path,
+        |text, most_bytes| market::read_part(text, most_bytes, part),
+        |file| npy::read(file, part),
+    )
+}
+
+/// `from_market` also gets the most bytes that the text can have.
+fn read_with<R>(
     path: &Path,
-    read_market: fn(&mut dyn BufRead) -> Result<Array<M>, Cause>,
-    from_dense: fn(AnyMat) -> M,
-) -> Result<Array<M>, Error> {
+    from_market: impl FnOnce(&mut dyn BufRead, u64) -> Result<R, Cause>,
+    from_npy: impl FnOnce(BufReader<File>) -> Result<R, Cause>,
+) -> Result<R, Error> {
     let contents = || {
         let format = Format::of(path)?;
         let file = File::open(path)?;
+        let bytes = file.metadata()?.len();
         match format {
-            Format::Market => read_market(&mut BufReader::with_capacity(BUFFER_BYTES, file)),
-            Format::GzippedMarket => {
-                read_market(&mut BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(file)))
-            }
-            Format::Npy => {
-                let Array { matrix, is_vector, warnings } =
-                    npy::read(BufReader::with_capacity(BUFFER_BYTES, file))?;
-                Ok(Array { matrix: from_dense(matrix), is_vector, warnings })
-            }
+            Format::Market => from_market(&mut BufReader::with_capacity(BUFFER_BYTES, file), bytes),
+            Format::GzippedMarket => from_market(
+                &mut BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(file)),
+                bytes.saturating_mul(MOST_COMPRESSION),
+            ),
+            Format::Npy => from_npy(BufReader::with_capacity(BUFFER_BYTES, file)),
         }
     };
     contents().map_err(|cause| cause.in_file(path))

@@ -1,6 +1,6 @@
 //! NumPy's `.npy` format.
 
-use crate::{AnyMat, Array, Cause, MAX_DIMENSION};
+use crate::{AnyMat, Array, BUFFER_BYTES, Cause, MAX_DIMENSION, Outline, Part};
 use backsolve_core::{Layout, Mat, MatRef, Scalar, c32, c64};
 use npyz::half::f16;
 use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
@@ -12,7 +12,15 @@ use std::io::{self, BufReader, Read, Seek, Write};
 const MAX_HEADER_BYTES: usize = 10_000;
 const MAX_HEADER_NESTING: i32 = 6;
 
-pub fn read(mut reader: BufReader<File>) -> Result<Array, Cause> {
+pub fn outline(mut reader: BufReader<File>) -> Result<Outline, Cause> {
+    let shape = matrix_shape(read_header(&mut reader)?.shape())?;
+    reader.rewind()?;
+    let empty = read(reader, Part::NOTHING)?.matrix;
+    let entry_bytes = size_of::<f32>() << (u8::from(empty.is_double()) + u8::from(empty.is_complex()));
+    Ok(Outline { shape, entry_bytes, sparse_entries: None })
+}
+
+pub fn read(mut reader: BufReader<File>, part: Part<'_>) -> Result<Array, Cause> {
     let header = read_header(&mut reader)?;
     if header.uses_pickled_array() {
         return Err(Cause::invalid("a pickled array of Python objects; save `a.astype(float)` instead"));
@@ -23,7 +31,7 @@ pub fn read(mut reader: BufReader<File>) -> Result<Array, Cause> {
     let (rows, cols) = matrix_shape(header.shape())?;
     let is_vector = header.shape().len() == 1;
     let data_bytes = reader.get_ref().metadata()?.len().saturating_sub(reader.stream_position()?);
-    let data = Data { rows, cols, bytes: data_bytes, file: NpyFile::with_header(header, reader) };
+    let data = Data { rows, cols, part, bytes: data_bytes, file: NpyFile::with_header(header, reader) };
     let matrix = match (dtype.type_char(), dtype.size_field()) {
         (TypeChar::Float, 2) => AnyMat::F32(data.load(f16::to_f32)?),
         (TypeChar::Float, 4) => AnyMat::F32(data.load(identity)?),
@@ -103,17 +111,18 @@ fn matrix_shape(shape: &[u64]) -> Result<(usize, usize), Cause> {
 }
 
 /// What follows the header.
-struct Data {
+struct Data<'a> {
     rows: usize,
     cols: usize,
+    part: Part<'a>,
     bytes: u64,
     file: NpyFile<BufReader<File>>,
 }
 
-impl Data {
+impl Data<'_> {
     /// Reads values of type `S` straight into a matrix that has the file's layout.
     fn load<S: Deserialize, T: Scalar>(self, convert: impl Fn(S) -> T) -> Result<Mat<T>, Cause> {
-        let Data { rows, cols, bytes, file } = self;
+        let Data { rows, cols, part, bytes, file } = self;
         let promised = rows as u128 * cols as u128 * size_of::<S>() as u128;
         if promised != u128::from(bytes) {
             return Err(Cause::invalid(format!(
@@ -121,11 +130,28 @@ impl Data {
             )));
         }
         let layout = if file.order() == Order::C && cols > 1 { Layout::RowMajor } else { Layout::ColMajor };
-        let values = file.data::<S>().map_err(|error| Cause::invalid(error.to_string()))?;
+        let mut values = file.data::<S>().map_err(|error| Cause::invalid(error.to_string()))?;
+        let (lines, within, line_len) = if layout == Layout::RowMajor {
+            (part.rows, part.cols, cols)
+        } else {
+            (part.cols, part.rows, rows)
+        };
+        let (rows, cols) = part.shape_in(rows, cols)?;
         let mut matrix =
             Mat::new(rows, cols, layout).map_err(|refusal| Cause::OutOfMemory { rows, cols, refusal })?;
-        for (entry, value) in matrix.as_mut_slice().iter_mut().zip(values) {
-            *entry = convert(value?);
+        let mut next = 0;
+        for (line, entries) in matrix.as_mut_slice().chunks_mut(within.count(line_len).max(1)).enumerate() {
+            let start = lines.index(line) as u64 * line_len as u64;
+            for (place, entry) in entries.iter_mut().enumerate() {
+                let wanted = start + within.index(place) as u64;
+                // A seek empties the buffer, so a short gap is read through.
+                let gap = match wanted.checked_sub(next) {
+                    Some(gap) if gap < (BUFFER_BYTES / size_of::<S>()) as u64 / 16 => gap as usize,
+                    _ => values.seek_to(wanted).map(|()| 0)?,
+                };
+                *entry = convert(values.nth(gap).ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))??);
+                next = wanted + 1;
+            }
         }
         Ok(matrix)
     }

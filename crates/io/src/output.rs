@@ -1,14 +1,14 @@
 //! Files that are written whole or not at all.
 
+use crate::draft::{Draft, folder_of};
 use crate::format::Format;
 use crate::{BUFFER_BYTES, Cause, Error, market, npy};
 use backsolve_core::{MatRef, Scalar};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
 /// A place to write a matrix, checked before the work that makes the matrix.
 #[derive(Debug)]
@@ -21,7 +21,7 @@ impl Output {
     /// Checks that `path` names a known format and can be written. It leaves nothing on the disk.
     pub fn new(path: &Path) -> Result<Self, Error> {
         let format = Format::of(path).map_err(|cause| cause.in_file(path))?;
-        Draft::beside(path).map_err(|cause| cause.in_file(path))?;
+        draft_beside(path).map_err(|cause| cause.in_file(path))?;
         Ok(Output { path: path.to_owned(), format })
     }
 
@@ -30,8 +30,8 @@ impl Output {
     /// With `as_vector`, a single column is written with one dimension where the format is `.npy`.
     pub fn write<T: Scalar>(&self, matrix: MatRef<'_, T>, as_vector: bool) -> Result<(), Error> {
         let replace = || -> Result<(), Cause> {
-            let draft = Draft::beside(&self.path)?;
-            let file = draft.file.as_file();
+            let (draft, target) = draft_beside(&self.path)?;
+            let file = &draft.file;
             match self.format {
                 Format::Market => buffered(file, |out| market::write(out, matrix))?,
                 Format::GzippedMarket => {
@@ -41,7 +41,7 @@ impl Output {
                 }
                 Format::Npy => buffered(file, |out| npy::write(out, matrix, as_vector))?,
             }
-            Ok(draft.publish()?)
+            Ok(draft.publish(&target)?)
         };
         replace().map_err(|cause| cause.in_file(&self.path))
     }
@@ -53,34 +53,17 @@ fn buffered<W: Write>(sink: W, write: impl FnOnce(&mut BufWriter<W>) -> io::Resu
     out.flush()
 }
 
-/// A temporary file in the folder of its target. It is removed unless it is published.
-struct Draft {
-    file: NamedTempFile,
-    target: PathBuf,
-}
-
-impl Draft {
-    fn beside(path: &Path) -> Result<Self, Cause> {
-        let (target, permissions) = target_of(path)?;
-        let folder = target.parent().expect("an absolute path with a file name has a parent");
-        // Opened like any new file, since a temporary one would be readable by its owner alone.
-        let file = tempfile::Builder::new()
-            .prefix(".backsolve-")
-            .make_in(folder, |path| File::create_new(path))
-            .map_err(|error| {
-                io::Error::new(error.kind(), format!("cannot write in {}: {error}", folder.display()))
-            })?;
-        if let Some(permissions) = permissions {
-            file.as_file().set_permissions(permissions)?;
-        }
-        Ok(Draft { file, target })
+/// A draft in the folder of the file that it is to replace, and that file.
+fn draft_beside(path: &Path) -> Result<(Draft, PathBuf), Cause> {
+    let (target, permissions) = target_of(path)?;
+    let folder = folder_of(&target);
+    let draft = Draft::in_folder(folder).map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot write in {}: {error}", folder.display()))
+    })?;
+    if let Some(permissions) = permissions {
+        draft.file.set_permissions(permissions)?;
     }
-
-    fn publish(self) -> io::Result<()> {
-        self.file.as_file().sync_all()?;
-        self.file.persist(self.target)?;
-        Ok(())
-    }
+    Ok((draft, target))
 }
 
 /// The absolute path to replace, behind any link, and its permissions if it exists.
@@ -103,7 +86,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("x.mtx");
         fs::write(&path, "old").unwrap();
-        Draft::beside(&path).unwrap().file.write_all(b"half of the new").unwrap();
+        draft_beside(&path).unwrap().0.file.write_all(b"half of the new").unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }

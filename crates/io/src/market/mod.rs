@@ -7,9 +7,9 @@ mod lines;
 mod number;
 mod sparse;
 
-use crate::{AnyMat, Array, Cause, Stored, Warning};
-use backsolve_core::{MatRef, Real, Scalar};
-use header::{Field, Header, Storage};
+use crate::{AnyMat, Array, Cause, Outline, Part, Stored, Warning};
+use backsolve_core::{MatRef, Real, Scalar, c64};
+use header::{Field, Header, Storage, Symmetry};
 use lines::Lines;
 use std::io::{self, BufRead, Write};
 
@@ -21,10 +21,45 @@ pub fn read_stored(reader: &mut dyn BufRead) -> Result<Array<Stored>, Cause> {
     read_with(reader, |lines, header, warnings| match (header.storage, header.field) {
         (Storage::Array, _) => any_dense(lines, header, warnings).map(Stored::Dense),
         (Storage::Coordinate, Field::Complex) => {
-            sparse::read(lines, header, warnings).map(Stored::ComplexSparse)
+            sparse::read(lines, header, warnings, Part::WHOLE).map(Stored::ComplexSparse)
         }
-        (Storage::Coordinate, _) => sparse::read(lines, header, warnings).map(Stored::RealSparse),
+        (Storage::Coordinate, _) => {
+            sparse::read(lines, header, warnings, Part::WHOLE).map(Stored::RealSparse)
+        }
     })
+}
+
+pub fn outline(reader: &mut dyn BufRead, most_bytes: u64) -> Result<Outline, Cause> {
+    let outlined = read_with(reader, |lines, header, _| {
+        require_credible(lines, header, most_bytes)?;
+        let images = if header.symmetry == Symmetry::General { 1 } else { 2 };
+        Ok(Outline {
+            shape: (header.rows, header.cols),
+            entry_bytes: if header.field == Field::Complex { size_of::<c64>() } else { size_of::<f64>() },
+            sparse_entries: (header.storage == Storage::Coordinate)
+                .then(|| header.stored.saturating_mul(images)),
+        })
+    });
+    Ok(outlined?.matrix)
+}
+
+pub fn read_part(reader: &mut dyn BufRead, most_bytes: u64, part: Part<'_>) -> Result<Array, Cause> {
+    read_with(reader, |lines, header, warnings| {
+        require_credible(lines, header, most_bytes)?;
+        match header.field {
+            Field::Complex => dense::read_part(lines, header, warnings, part).map(AnyMat::C64),
+            Field::Real | Field::Pattern => dense::read_part(lines, header, warnings, part).map(AnyMat::F64),
+        }
+    })
+}
+
+/// An entry takes at least two bytes. A file that is too short for its header is read only to say what is wrong.
+fn require_credible(lines: &mut Lines<'_>, header: &Header, most_bytes: u64) -> Result<(), Cause> {
+    if header.stored <= most_bytes / 2 {
+        return Ok(());
+    }
+    entries::read::<c64>(lines, header, &mut Vec::new(), |_| Ok(()))?;
+    Err(Cause::invalid("the file grew while it was read"))
 }
 
 fn read_with<M>(

@@ -4,13 +4,15 @@ use super::entries::{self, Entry};
 use super::header::{Header, Symmetry};
 use super::lines::Lines;
 use crate::coordinates::push;
-use crate::{Cause, Coordinates, Warning};
+use crate::{Cause, Coordinates, Part, Warning};
 use backsolve_core::{OutOfMemory, Scalar};
 
+/// Keeps those in `part`, and with a symmetry their mirror images.
 pub fn read<T: Scalar<Real = f64>>(
     lines: &mut Lines<'_>,
     header: &Header,
     warnings: &mut Vec<Warning>,
+    part: Part<'_>,
 ) -> Result<Coordinates<T>, Cause> {
     let mut matrix = Coordinates {
         shape: (header.rows, header.cols),
@@ -20,7 +22,11 @@ pub fn read<T: Scalar<Real = f64>>(
     };
     // No dimension is over `MAX_DIMENSION`, so the indices fit.
     entries::read(lines, header, warnings, |Entry { row, col, value }| {
-        Ok(matrix.push(row as u32, col as u32, value)?)
+        let is_mirrored = header.symmetry != Symmetry::General;
+        if part.place(row, col).is_some() || is_mirrored && part.place(col, row).is_some() {
+            matrix.push(row as u32, col as u32, value)?;
+        }
+        Ok(())
     })?;
     if header.symmetry != Symmetry::General {
         warnings.extend(mirrored_pair(&matrix)?);
