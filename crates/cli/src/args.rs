@@ -65,6 +65,12 @@ pub struct Files {
     pub output: Option<PathBuf>,
 }
 
+impl Files {
+    pub fn source_of_b(&self) -> String {
+        self.b.as_ref().map_or("A*(1,...,1)".into(), |path| path.display().to_string())
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Solve {
     #[command(flatten)]

@@ -4,7 +4,7 @@ use crate::console;
 use crate::failure::Failure;
 use backsolve::{Error, Mat, OutOfMemory, Scalar, SparseRef, Status};
 use backsolve_core::Team;
-use backsolve_io::{Array, Coordinates, Stored, Warning};
+use backsolve_io::{Array, Coordinates, Outline, Part, Stored, Warning};
 use backsolve_sparse::Csr;
 use std::path::Path;
 
@@ -24,6 +24,21 @@ pub fn read_a(path: &Path, must_be_regular: bool, warnings: &mut Vec<String>) ->
         Stored::ComplexSparse(a) => require_filled(path, a, must_be_regular)?,
     }
     Ok(a)
+}
+
+/// Reads some rows and columns of a matrix.
+pub fn read_part(path: &Path, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Array, Failure> {
+    heed(path, backsolve_io::read_part(path, part)?, warnings)
+}
+
+/// The header of an A that is to be regular. One that is sure to be refused by [`read_a`] is refused in the same way.
+pub fn outline_a(path: &Path) -> Result<Outline, Failure> {
+    let outline = backsolve_io::outline(path)?;
+    let longer = outline.shape.0.max(outline.shape.1);
+    if outline.sparse_entries.is_some_and(|entries| entries < longer.saturating_sub(MOST_UNFILLED) as u64) {
+        read_a(path, true, &mut Vec::new())?;
+    }
+    Ok(outline)
 }
 
 fn heed<M>(path: &Path, array: Array<M>, warnings: &mut Vec<String>) -> Result<Array<M>, Failure> {
@@ -96,10 +111,7 @@ impl<T: Scalar> Matrix<T> {
 
     /// A·(1,…,1).
     pub fn row_sums(&self) -> Result<Mat<T>, OutOfMemory> {
-        let mut sums = Mat::zeros(self.shape().0, 1)?;
-        let column = sums.col_mut(0);
-        self.for_each(|i, _, entry| column[i] += entry);
-        Ok(sums)
+        row_sums(self.shape().0, |visit| self.for_each(visit))
     }
 
     /// The first column in `row` whose entry is NaN or infinite.
@@ -110,16 +122,34 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// Visits the stored entries in the order of their memory.
-    fn for_each(&self, mut visit: impl FnMut(usize, usize, T)) {
-        let (rows, cols) = self.shape();
+    fn for_each(&self, visit: impl FnMut(usize, usize, T)) {
         match self {
             Matrix::Sparse(a) => a.for_each(visit),
-            Matrix::Dense(a) if a.view().is_empty() => {}
-            Matrix::Dense(a) if a.view().runs_along_rows() => {
-                (0..rows).for_each(|i| (0..cols).for_each(|j| visit(i, j, a[(i, j)])));
-            }
-            Matrix::Dense(a) => (0..cols).for_each(|j| (0..rows).for_each(|i| visit(i, j, a[(i, j)]))),
+            Matrix::Dense(a) => for_each_dense(a, visit),
         }
+    }
+}
+
+/// The sum of each of `rows` rows, over the entries that `for_each` visits.
+pub fn row_sums<T: Scalar>(
+    rows: usize,
+    for_each: impl FnOnce(&mut dyn FnMut(usize, usize, T)),
+) -> Result<Mat<T>, OutOfMemory> {
+    let mut sums = Mat::zeros(rows, 1)?;
+    let column = sums.col_mut(0);
+    for_each(&mut |i, _, entry| column[i] += entry);
+    Ok(sums)
+}
+
+/// Visits the entries in the order of their memory.
+pub fn for_each_dense<T: Scalar>(a: &Mat<T>, mut visit: impl FnMut(usize, usize, T)) {
+    let (rows, cols) = (a.rows(), a.cols());
+    match a.view() {
+        view if view.is_empty() => {}
+        view if view.runs_along_rows() => {
+            (0..rows).for_each(|i| (0..cols).for_each(|j| visit(i, j, a[(i, j)])))
+        }
+        _ => (0..cols).for_each(|j| (0..rows).for_each(|i| visit(i, j, a[(i, j)]))),
     }
 }
 

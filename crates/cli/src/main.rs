@@ -53,8 +53,8 @@ fn run(ranks: Option<&Ranks>) -> u8 {
 fn dispatch(Args { command, json }: &Args, ranks: Option<&Ranks>) -> Result<(), Failure> {
     let solve = |task, solver, files| solve::run(task, solver, files, *json)?.announce(*json);
     match (command, ranks) {
-        (Command::Solve(options), _) => {
-            Ranks::require_one(ranks, "solve")?;
+        (Command::Solve(options), Some(ranks)) => cluster::solve::run(ranks, options, *json)?.announce(*json),
+        (Command::Solve(options), None) => {
             options.layout.check_alone()?;
             solve(Task::Solve(&options.iterates), options.solver(), &options.files)
         }

@@ -9,8 +9,6 @@ use backsolve::{Element, Error, Mat, Scalar, Solution, Solver, Status};
 use backsolve_io::{Array, Output, Stored};
 use std::path::Path;
 
-const ROW_SUMS: &str = "A*(1,...,1)";
-
 /// Which of the library's calls to make.
 #[derive(Clone, Copy)]
 pub enum Task<'a> {
@@ -74,14 +72,24 @@ fn solve_as<T: Element>(
         console::tell(format_args!("warning: the best iterate was not saved: {error}"));
     }
     let solution = result.map_err(|error| job.explain(error, &a))?;
-    match &job.output {
-        Some(output) => output.write(solution.x.view(), is_vector)?,
-        None if job.json => {}
-        None => console::print(|out| backsolve_io::write_matrix_market(out, solution.x.view()))?,
-    }
-    let mut summary = Summary::new(solution, a.shape().0, job.files.a.display(), job.source_of_b());
+    deliver(&solution.x, is_vector, job.output.as_ref(), job.json)?;
+    let mut summary = Summary::new(solution, a.shape().0, job.files.a.display(), job.files.source_of_b());
     summary.nonzeros = a.nonzeros();
     Ok(summary)
+}
+
+/// Writes X where it was asked for.
+pub fn deliver<T: Scalar>(
+    x: &Mat<T>,
+    is_vector: bool,
+    output: Option<&Output>,
+    json: bool,
+) -> Result<(), Failure> {
+    match output {
+        Some(output) => Ok(output.write(x.view(), is_vector)?),
+        None if json => Ok(()),
+        None => console::print(|out| backsolve_io::write_matrix_market(out, x.view())),
+    }
 }
 
 fn call<T: Element>(
@@ -101,10 +109,6 @@ fn call<T: Element>(
 }
 
 impl Job<'_> {
-    fn source_of_b(&self) -> String {
-        self.files.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
-    }
-
     /// Puts the library's error in terms of the user's files, which count from 1.
     fn explain<T: Scalar>(&self, error: Error, a: &Matrix<T>) -> Failure {
         let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
@@ -115,7 +119,7 @@ impl Job<'_> {
             ("A", ..) => in_file(&self.files.a, col),
             ("X0", Some(guess), _) => in_file(guess, col),
             (.., Some(col)) => in_file(&self.files.a, col),
-            _ => Failure::not_finite(self.source_of_b(), row, col),
+            _ => Failure::not_finite(self.files.source_of_b(), row, col),
         }
     }
 }

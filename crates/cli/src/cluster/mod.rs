@@ -4,6 +4,7 @@ pub mod bench;
 pub mod launch;
 mod options;
 mod ranks;
+pub mod solve;
 mod usage;
 
 pub use options::{Layout, Tactics};
