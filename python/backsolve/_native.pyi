@@ -4,6 +4,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, final, overload
 import numpy as np
 from typing_extensions import Self, Unpack
 
+from . import _cluster
 from ._arrays import Array, Operand
 from ._maps import LinearOperator, Map, Preconditioner
 from ._outcomes import Report
@@ -33,6 +34,11 @@ class _SolveOptions(_Options, total=False):
     preconditioner: Preconditioner | None
     callback: _Callback | None
     memory_limit: float | None
+    comm: Any
+    share: _cluster.Share | None
+    grid: _cluster.Grid | None
+    block: int | None
+    weights: _cluster.Weights | None
 
 @overload
 def solve(
@@ -91,6 +97,25 @@ def solve_prepared(
 
 @final
 class Options: ...
+
+@final
+class Share:
+    def rows(self) -> Array: ...
+    def cols(self) -> Array: ...
+    def grid(self) -> tuple[int, int]: ...
+    def block(self) -> int: ...
+
+@final
+class Cluster:
+    def __new__(cls, communicator: object) -> Cluster: ...
+    def arranged(
+        self, grid: str | None, block: int | None, weights: list[float] | None, measures_weights: bool
+    ) -> Cluster: ...
+    def share(self, order: int) -> Share: ...
+    def share_of_rows(self, rows: int) -> Share: ...
+    def solve(
+        self, options: Options, share: Share, a: Array, b: Array, report: bool
+    ) -> Array | tuple[Array, Report]: ...
 
 class Product:
     _transposed: bool

@@ -9,6 +9,16 @@ from ._arrays import Array
 
 
 @dataclass(frozen=True, slots=True)
+class RankReport:
+    """What one rank of a cluster did in a solve."""
+
+    compute_seconds: float
+    communication_seconds: float
+    """The time in sending, receiving and waiting for other ranks."""
+    bytes_sent: int
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """How a system was solved. The attributes are named as the command line's JSON keys."""
 
@@ -37,6 +47,8 @@ class Report:
     """That of an iterative method: "jacobi", "ic", "ilu", "multigrid", or "custom" for the caller's own."""
     residual: float | None = None
     """From an iterative method, the recomputed ‖b − Ax‖₂ / ‖b‖₂, for the worst column."""
+    ranks: tuple[RankReport, ...] = ()
+    """On a cluster, what each rank did. `seconds` is then the slowest one's."""
 
 
 class _NoAnswer(LinAlgError):

@@ -166,7 +166,8 @@ def test_a_failure_has_the_best_iterate_to_go_on_from(form, shape):
     a, b = grid(20)[0], random(shape)
     error = pickle.loads(pickle.dumps(failure(form(a), b, method="cg", maxiter=4)))
     assert (error.report.status, error.report.method, error.x.shape) == ("not_converged", "cg", shape)
-    assert error.reason == "iteration_cap" and "the iteration cap was reached" in str(error)
+    assert error.reason == "iteration_cap"
+    assert "the iteration cap was reached" in str(error)
     assert error.report.residual == pytest.approx(
         residual(a, *(v.reshape(400, -1)[:, 0] for v in (b, error.x)))
     )

@@ -2,19 +2,24 @@
 
 mod answer;
 mod call;
+mod cluster;
 mod coefficients;
 mod factors;
 mod hooks;
+mod keyword;
 mod operand;
 mod outcome;
 mod product;
 mod sparse;
 mod stack;
 mod system;
+mod transport;
 
 use call::Options;
 use coefficients::{Coefficients, View};
+use keyword::Keyword;
 use operand::{Number, Operand, with_number_type};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -40,42 +45,81 @@ use pyo3::types::PyString;
 ///     function of a vector, an operator with `matvec`, or a matrix.
 /// callback: called as `callback(iteration, residual)` after each iteration. It may raise StopIteration.
 /// memory_limit: the most bytes that the factors of a sparse matrix may take.
+/// comm: an mpi4py communicator, all of whose ranks make this call. Each passes its own consecutive rows of a dense
+///     A and of B, and gets its rows of X. An error on any rank is raised on all.
+/// share: from `backsolve.share`. Then `a` is its rows and columns of A, and `b` its rows of B.
+/// grid: the ranks' rows and columns for the factors, as `(P, Q)` or "PxQ".
+/// block: the side of the blocks that are dealt to the ranks.
+/// weights: the ranks' speeds, or "measured".
 ///
 /// Raises SingularError or ConvergenceError if there is no trustworthy answer, and ValueError for a bad
 /// shape, a bad option, NaN or infinity. From an iteration, the exception has a `reason`, a `report`, and the best
 /// iterate as `x`. From a stack, its `members` lists those that failed, and its `x` holds the others' answers.
 #[pyfunction]
-#[pyo3(signature = (
-    a, b, *, method = "auto", precision = "auto", tol = None, threads = None, device = "cpu",
-    allow_ill_conditioned = false, x0 = None, maxiter = None, restart = None, preconditioner = None,
-    callback = None, memory_limit = None, report = false
-))]
+#[pyo3(
+    signature = (
+        a, b, *, method = Keyword::of("auto"), precision = Keyword::of("auto"), tol = Keyword::of(None),
+        threads = Keyword::of(None), device = Keyword::of("cpu"), allow_ill_conditioned = Keyword::of(false),
+        x0 = None, maxiter = Keyword::of(None), restart = Keyword::of(None), preconditioner = None, callback = None,
+        memory_limit = Keyword::of(None), comm = None, share = None, grid = None, block = None, weights = None,
+        report = Keyword::of(false)
+    ),
+    text_signature = "(a, b, *, method='auto', precision='auto', tol=None, threads=None, device='cpu', \
+        allow_ill_conditioned=False, x0=None, maxiter=None, restart=None, preconditioner=None, callback=None, \
+        memory_limit=None, comm=None, share=None, grid=None, block=None, weights=None, report=False)"
+)]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 fn solve<'py>(
     a: &Bound<'py, PyAny>,
     b: &Bound<'py, PyAny>,
-    method: &str,
-    precision: &str,
-    tol: Option<f64>,
-    threads: Option<isize>,
-    device: &str,
-    allow_ill_conditioned: bool,
+    method: Keyword<&str>,
+    precision: Keyword<&str>,
+    tol: Keyword<Option<f64>>,
+    threads: Keyword<Option<isize>>,
+    device: Keyword<&str>,
+    allow_ill_conditioned: Keyword<bool>,
     x0: Option<&Bound<'py, PyAny>>,
-    maxiter: Option<isize>,
-    restart: Option<isize>,
+    maxiter: Keyword<Option<isize>>,
+    restart: Keyword<Option<isize>>,
     preconditioner: Option<&Bound<'py, PyAny>>,
     callback: Option<&Bound<'py, PyAny>>,
-    memory_limit: Option<f64>,
-    report: bool,
+    memory_limit: Keyword<Option<f64>>,
+    comm: Option<&Bound<'py, PyAny>>,
+    share: Option<&Bound<'py, PyAny>>,
+    grid: Option<&Bound<'py, PyAny>>,
+    block: Option<&Bound<'py, PyAny>>,
+    weights: Option<&Bound<'py, PyAny>>,
+    report: Keyword<bool>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let named = preconditioner.and_then(|word| word.cast::<PyString>().ok());
-    let options = Options::parse(method, precision, tol, threads, device, allow_ill_conditioned)?
-        .with_memory_limit(memory_limit)?
-        .with_iteration(named.map(|word| word.to_str()).transpose()?, maxiter, restart)?;
     let own = preconditioner.filter(|_| named.is_none());
-    if x0.or(own).or(callback).is_none()
-        && let Some([a, b]) = Operand::all_in_place([a, b])
-    {
+    let parse = || -> PyResult<_> {
+        let options = Options::parse(
+            method.named("method")?,
+            precision.named("precision")?,
+            tol.named("tol")?,
+            threads.named("threads")?,
+            device.named("device")?,
+            allow_ill_conditioned.named("allow_ill_conditioned")?,
+        )?
+        .with_memory_limit(memory_limit.named("memory_limit")?)?
+        .with_iteration(
+            named.map(|word| word.to_str()).transpose()?,
+            maxiter.named("maxiter")?,
+            restart.named("restart")?,
+        )?;
+        Ok((options, report.named("report")?))
+    };
+    let (parsed, has_extras) = (parse(), x0.or(own).or(callback).is_some());
+    if comm.or(share).or(grid).or(block).or(weights).is_some() {
+        let py = a.py();
+        let parsed =
+            parsed.map_or_else(|error| error.into_bound_py_any(py), |it| it.into_bound_py_any(py))?;
+        let arguments = (parsed, a, b, has_extras, comm, share, grid, block, weights);
+        return py.import("backsolve._cluster")?.call_method1("solve", arguments);
+    }
+    let (options, report) = parsed?;
+    if !has_extras && let Some([a, b]) = Operand::all_in_place([a, b]) {
         return solve_arrays(&a, &b, options, report);
     }
     static SOLVE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
@@ -191,7 +235,8 @@ fn solve_as<'py, T: Number>(
 mod _native {
     #[pymodule_export]
     use super::{
-        call::Options, factors::Factors, lstsq, product::Product, solve, solve_banded, system::solve_prepared,
+        call::Options, cluster::Cluster, cluster::Share, factors::Factors, lstsq, product::Product, solve,
+        solve_banded, system::solve_prepared,
     };
 
     #[pymodule_export]

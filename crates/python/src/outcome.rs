@@ -26,8 +26,13 @@ pub fn report<'py>(py: Python<'py>, status: Status, report: &Report) -> PyResult
         report.rank,
         report.structure.name(),
     );
+    let ranks = report.ranks.iter().map(|rank| {
+        let figures = (rank.compute_seconds, rank.communication_seconds, rank.bytes_sent);
+        py.import("backsolve._outcomes")?.call_method1("RankReport", figures)
+    });
+    let ranks = PyTuple::new(py, ranks.collect::<PyResult<Vec<_>>>()?)?;
     // PyO3 converts tuples of up to twelve.
-    let fields = required.into_pyobject(py)?.add((report.preconditioner, report.residual))?;
+    let fields = required.into_pyobject(py)?.add((report.preconditioner, report.residual, ranks))?;
     CLASS.import(py, "backsolve._outcomes", "Report")?.call1(fields.cast_into::<PyTuple>()?)
 }
 
