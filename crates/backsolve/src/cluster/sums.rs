@@ -6,10 +6,10 @@ use crate::{Element, Error};
 impl Cluster {
     /// Replaces each entry by its sum over all ranks, with the same bits on each.
     pub fn sum<T: Element>(&self, terms: &mut [T]) -> Result<(), Error> {
-        let summed = self.together(|| {
+        self.together(|| {
             self.require_same("a sum's length and type", (terms.len(), T::NAME))?;
             Ok(self.network.reduce_all(terms, |sum, term| sum + term)?)
-        });
-        Ok(summed?.0)
+        })?;
+        Ok(())
     }
 }
