@@ -11,6 +11,8 @@ use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+/// Open MPI makes a subgroup with messages of tag 0 on the same communicator, which a probe must not take.
+const TAG: c_int = 1;
 /// The most bytes in one call of the library's broadcast, whose count is a C `int`.
 const MOST_BYTES: usize = 1 << 30;
 
@@ -64,7 +66,7 @@ impl Transport for Mpi {
                 len,
                 ffi::RSMPI_UINT8_T,
                 to as c_int,
-                0,
+                TAG,
                 communicator,
                 request.as_mut_ptr(),
             );
@@ -85,7 +87,7 @@ impl Transport for Mpi {
                 let communicator = self.communicator.as_raw();
                 ffi::MPI_Improbe(
                     ffi::RSMPI_ANY_SOURCE,
-                    0,
+                    TAG,
                     communicator,
                     &mut found,
                     matched.as_mut_ptr(),
