@@ -72,12 +72,10 @@ impl<T: Element> Steps<T> for Cholesky<T> {
             .iter()
             .enumerate()
             .for_each(|(place, &index)| places[rows.deal.owner_of_index(index)].push(place));
-        let own: Vec<T> = later
-            .iter()
-            .filter_map(|&index| rows.place(index))
-            .flat_map(|i| panel.below.view().row(i - first_row))
-            .copied()
-            .collect();
+        let mut own = Vec::with_capacity(places[rows.me].len() * width);
+        for i in later.iter().filter_map(|&index| rows.place(index)) {
+            own.extend_from_slice(panel.below.view().row(i - first_row));
+        }
 
         let mut mirror = by_rows(later.len(), width)?;
         for (places, part) in
