@@ -51,6 +51,7 @@ fn run(ranks: Option<&Ranks>) -> u8 {
 }
 
 fn dispatch(Args { command, json }: &Args, ranks: Option<&Ranks>) -> Result<(), Failure> {
+    ranks.into_iter().try_for_each(|ranks| ranks.require_same_command(command))?;
     let solve = |task, solver, files| solve::run(task, solver, files, *json)?.announce(*json);
     match (command, ranks) {
         (Command::Solve(options), Some(ranks)) => cluster::solve::run(ranks, options, *json)?.announce(*json),

@@ -100,6 +100,15 @@ fn a_rank_may_have_no_rows() {
     }
 }
 
+/// Ranks are still taking in messages while others of their row begin to form its communicator.
+#[test]
+fn the_librarys_broadcast_works_on_any_grid() {
+    let folder = Folder::new();
+    for words in ["lu --grid 3x2", "cholesky --grid 2x3", "qr --grid 2x3"] {
+        solved(&folder, 6, &format!("bench {words} -n 500 --broadcast library"));
+    }
+}
+
 #[test]
 fn benchmarks_run_with_every_tactic() {
     let folder = Folder::new();
@@ -161,6 +170,14 @@ fn misuse_is_reported_once() {
         assert_refused(&folder, words, 2, "one process");
     }
     assert_refused(&folder, "solve", 2, "required");
+    for odd in ["solve a.mtx", "bench broadcast -n 9", "bench lu", "plan lu -n 9 --mbits 1"] {
+        assert_refused(
+            &folder,
+            &format!("$([ $R = 1 ] && echo {odd} || echo bench lu -n 9)"),
+            2,
+            "same command",
+        );
+    }
     for (words, heading) in [("--help", "Usage:"), ("plan lu -n 100 --mbits 10", "best:")] {
         let (status, out, _) = job(&folder, 2, words);
         assert_eq!((status, out.matches(heading).count()), (0, 1));

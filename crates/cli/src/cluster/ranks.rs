@@ -1,9 +1,12 @@
 //! What the ranks settle among themselves, outside the solve.
 
+use crate::args::Command;
 use crate::failure::Failure;
 use backsolve::cluster::{Cluster, Share, Threads};
 use backsolve::{Error, Status};
 use backsolve_core::ensure_memory;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
 
 pub struct Ranks {
     pub cluster: Cluster,
@@ -51,6 +54,20 @@ impl Ranks {
             let problem = format!("this host cannot hold its part of a dense {n} × {n} matrix: {refusal}");
             Failure::new(Status::Unavailable, problem)
         }))
+    }
+
+    /// Ranks with different commands would make different calls, and wait for each other for good.
+    pub fn require_same_command(&self, command: &Command) -> Result<(), Failure> {
+        let mut hasher = DefaultHasher::new();
+        discriminant(command).hash(&mut hasher);
+        if let Command::Bench(bench) = command {
+            (discriminant(&bench.benchmark), bench.n.is_some(), bench.class.is_some()).hash(&mut hasher);
+        }
+        let all = self.gather(f64::from(hasher.finish() as u32))?;
+        all.iter().position(|&other| other != all[0]).map_or(Ok(()), |rank| {
+            let problem = format!("all ranks must be given the same command, but ranks 0 and {rank} differ");
+            Err(Failure::new(Status::InvalidInput, problem))
+        })
     }
 
     /// Refuses a command that every rank would only repeat.

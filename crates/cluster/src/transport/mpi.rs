@@ -13,6 +13,9 @@ use std::sync::Arc;
 
 /// The most bytes in one call of the library's broadcast, whose count is a C `int`.
 const MOST_BYTES: usize = 1 << 30;
+/// Open MPI forms a group by ordinary messages with the caller's tag, which `receive` must not take for ours.
+const MESSAGE_TAG: c_int = 0;
+const GROUP_TAG: c_int = 1;
 
 /// A private copy of a communicator. It must be dropped before MPI is finalized.
 pub struct Mpi {
@@ -64,7 +67,7 @@ impl Transport for Mpi {
                 len,
                 ffi::RSMPI_UINT8_T,
                 to as c_int,
-                0,
+                MESSAGE_TAG,
                 communicator,
                 request.as_mut_ptr(),
             );
@@ -85,7 +88,7 @@ impl Transport for Mpi {
                 let communicator = self.communicator.as_raw();
                 ffi::MPI_Improbe(
                     ffi::RSMPI_ANY_SOURCE,
-                    0,
+                    MESSAGE_TAG,
                     communicator,
                     &mut found,
                     matched.as_mut_ptr(),
@@ -121,7 +124,8 @@ impl Transport for Mpi {
         let all = &self.communicator;
         let group = self.groups.entry(members.to_vec()).or_insert_with(|| {
             let ranks: Vec<_> = members.iter().map(|&rank| rank as c_int).collect();
-            all.split_by_subgroup(&all.group().include(&ranks)).expect("the caller is a member")
+            all.split_by_subgroup_with_tag(&all.group().include(&ranks), GROUP_TAG)
+                .expect("the caller is a member")
         });
         bytes
             .chunks_mut(MOST_BYTES)
