@@ -2,7 +2,7 @@
 
 use crate::Frame;
 use crate::frame::Vectors;
-use backsolve_core::{MatMut, MatRef, Random, Real, vector};
+use backsolve_core::{MatMut, MatRef, Random, Real, Scalar, vector};
 use backsolve_dense::{Element, Engine, Halt, LineSizes, Scales, Sizes, subtract_product, survey};
 use std::sync::Arc;
 
@@ -131,7 +131,7 @@ impl<'a, T: Element> Spread<'a, T> {
         }
     }
 
-    /// Whether Av and Aᴴv agree to rounding for a random v. Comparing entries would send half the matrix.
+    /// Whether DADv and DAᴴDv agree to rounding for a random v. Comparing entries would send half the matrix.
     pub fn seems_hermitian(self, engine: Engine<'_>) -> bool {
         let near: Vec<_> =
             self.frame.own_rows().iter().copied().filter(|&i| self.at(i, i).is_some()).take(GLANCE).collect();
@@ -145,15 +145,23 @@ impl<'a, T: Element> Spread<'a, T> {
         if glance[0] > 0.0 {
             return false;
         }
-        // v is scaled so that the products stay in range.
+        // D brings a positive diagonal near one, so that small rows count too. With any other, v is only kept in range.
         let (n, mut random) = (self.order(), Random::new(2));
         let exponent = if glance[1] > 0.0 && glance[1].is_finite() { -glance[1].exponent() / 2 } else { 0 };
-        let v: Vec<T> = (0..n).map(|_| random.uniform::<T>().times_power_of_two(exponent)).collect();
+        let of_entry = |entry: &T| {
+            (entry.finite() && entry.re() > T::Real::ZERO).then(|| -entry.larger_part().exponent() / 2)
+        };
+        let d: Option<Vec<_>> = self.diagonal().iter().map(of_entry).collect();
+        let shift = |i: usize| d.as_ref().map_or(exponent, |d| d[i]);
+        let v: Vec<T> = (0..n).map(|i| random.uniform::<T>().times_power_of_two(shift(i))).collect();
         let [mut image, other] = [self, self.adjoint()].map(|a| {
             let mut image = vec![T::ZERO; n];
             a.subtract_product(MatMut::column(&mut image), MatRef::column(&v), |r, a, _, x| {
                 subtract_product(engine, r, a, x)
             });
+            for (entry, &shift) in image.iter_mut().zip(d.iter().flatten()) {
+                *entry = entry.times_power_of_two(shift);
+            }
             image
         });
         let tolerance = 4.0 * (8.0 + (n as f64).sqrt()) * T::ROUNDOFF * vector::norm_max(&image).as_f64();
