@@ -13,7 +13,7 @@ pub struct Layout {
     /// The ranks' rows and columns [default: one row, below 32 ranks]
     #[arg(long, value_name = "PxQ", help_heading = HEADING)]
     grid: Option<Grid>,
-    /// The side of the blocks that are dealt to the ranks [default: 32 to 256]
+    /// The side of the blocks that are dealt to the ranks [default: 32 to 192]
     #[arg(long, value_name = "NB", help_heading = HEADING)]
     block: Option<NonZeroUsize>,
     /// The ranks' speeds, such as 2,1, or `measured` [default: equal]

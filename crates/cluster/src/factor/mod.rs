@@ -23,7 +23,7 @@ pub enum Broadcast {
     /// In pieces round a ring, so that every link carries it once, and all at the same time.
     #[default]
     Ring,
-    /// By MPI's own broadcast, to compare with.
+    /// By MPI's own broadcast, to compare with. It cannot be called off, so a rank that fails leaves the others in it.
     Library,
 }
 
