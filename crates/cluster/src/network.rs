@@ -58,6 +58,7 @@ pub(crate) enum Route {
 pub(crate) enum Channel {
     Direct,
     Ring(Group),
+    Ready,
     Farewell,
 }
 
@@ -65,6 +66,7 @@ impl Channel {
     fn code(self) -> usize {
         match self {
             Channel::Farewell => 0,
+            Channel::Ready => usize::MAX,
             Channel::Direct => 1,
             Channel::Ring(group) => 1 + group.stride,
         }
@@ -283,6 +285,26 @@ impl Network {
         self.timed(|office| {
             while office.take_in(self.rank) {}
             if office.is_broken { Err(Halt::Interrupted) } else { Ok(()) }
+        })
+    }
+
+    /// Succeeds on all of `group` or on none, so that they can enter a call that no farewell would end.
+    pub(crate) fn line_up(&self, group: Group) -> Result<(), Halt> {
+        self.poll()?;
+        self.timed(|office| {
+            let token = self.seal(office, Channel::Ready, self.rank, 0, |_| ());
+            let mut others = group.ranks().filter(|&rank| rank != self.rank);
+            others.clone().for_each(|rank| office.post(rank, token.clone()));
+            others.try_for_each(|origin| {
+                let [ready, farewell] =
+                    [Channel::Ready, Channel::Farewell].map(|channel| [office.call, origin, channel.code()]);
+                office.wait(self.rank, |office| {
+                    match office.inbox.get_mut(&ready).and_then(VecDeque::pop_front) {
+                        Some(_) => Some(Ok(())),
+                        None => office.inbox.contains_key(&farewell).then_some(Err(Halt::Interrupted)),
+                    }
+                })
+            })
         })
     }
 

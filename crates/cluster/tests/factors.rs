@@ -1,10 +1,14 @@
 //! Spread factors against those of one machine, with no refinement to hide a fault.
 
-use backsolve_cluster::transport::Threads;
-use backsolve_cluster::{Coding, Frame, Grid, Layout, Network, Outcome, Schedule, SpreadFactors, Tactics};
+use backsolve_cluster::transport::{Buffer, Threads, Transport};
+use backsolve_cluster::{
+    Broadcast, Coding, Frame, Grid, Layout, Network, Outcome, Schedule, SpreadFactors, Tactics,
+    time_broadcasts,
+};
 use backsolve_core::{Layout as Order, Mat, Random, Scalar, Team, c32};
 use backsolve_dense::{Engine, Factors, Halt, Lu, Pivoting};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const N: usize = 90;
 
@@ -135,4 +139,47 @@ fn packed_panels_give_the_same_bits() {
         })
     });
     assert_eq!(plain, packed);
+}
+
+/// A library's broadcast that no other rank would join.
+struct Lonely(Threads);
+
+impl Transport for Lonely {
+    fn rank(&self) -> usize {
+        self.0.rank()
+    }
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+    fn send(&mut self, to: usize, message: Arc<Buffer<u8>>) {
+        self.0.send(to, message);
+    }
+    fn receive(&mut self) -> Option<Buffer<u8>> {
+        self.0.receive()
+    }
+    fn is_idle(&mut self) -> bool {
+        self.0.is_idle()
+    }
+    fn broadcast(&mut self, _: &[usize], _: usize, _: &mut [u8]) -> bool {
+        HAS_ENTERED.store(true, Relaxed);
+        true
+    }
+}
+
+static HAS_ENTERED: AtomicBool = AtomicBool::new(false);
+
+#[test]
+fn nobody_enters_the_librarys_broadcast_without_a_rank_that_failed() {
+    let tactics = Tactics { broadcast: Broadcast::Library, ..Tactics::default() };
+    Threads::run(3, |rank| {
+        let network = Arc::new(Network::new(Box::new(Lonely(rank))));
+        let frame =
+            Frame::new(network.clone(), Layout::block_cyclic(N, Grid { rows: 1, cols: 3 }, 8, &[1.0; 3]));
+        let work = || match network.rank() {
+            2 => Err(Halt::ZeroPivot),
+            _ => time_broadcasts::<f32>(Engine::default(), &frame, tactics),
+        };
+        assert!(matches!(network.call(work, |_| Vec::new()), (Err(_), Outcome::Failed(2, _))));
+    });
+    assert!(!HAS_ENTERED.load(Relaxed));
 }

@@ -77,6 +77,7 @@ impl Site<'_> {
             bytemuck::cast_slice_mut(head.squares.as_mut_slice()),
             bytemuck::cast_slice_mut(below.as_mut_slice()),
         ];
+        network.line_up(cols.group)?;
         for bytes in parts {
             match network.broadcast_by_library(cols.group, cols.deal.owner(k), bytes) {
                 true => {}
