@@ -5,21 +5,18 @@ use crate::balance::{Balance, NEAR_ONE};
 use crate::ladder::{Failure, Rung};
 use crate::matrix::Matrix;
 use crate::plan::Plan;
-use crate::sparse::factors::mended;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Scalar, Setback};
-use backsolve_cluster::{Coding, Spread, SpreadFactors, Tactics};
 use backsolve_core::{MatMut, Real};
 use backsolve_dense::band::{BandCholesky, BandElimination, BandRef, DiagonalMatrix};
 use backsolve_dense::{
     Cholesky, Engine, Factors, Halt, Ldlt, Lu, Pivoting, Qr, Scales, Sizes, Triangle, survey_hermitian,
 };
-use backsolve_sparse::{Csr, SparseTriangle};
 
 /// U's entries over this many times ‖Â‖ can cancel to a zero pivot in a sound matrix.
 const SUSPICIOUS_GROWTH: f64 = 1024.0;
 
 /// Factors of Â, or of DAD together with the exponents of D.
-type Factored<T> = (Box<dyn Factors<T>>, Option<Vec<i32>>);
+pub(crate) type Factored<T> = (Box<dyn Factors<T>>, Option<Vec<i32>>);
 
 /// A square matrix, and what is known of it so far. The first copy that is made also inspects it.
 pub(crate) struct Subject<'a, T: Scalar> {
@@ -111,73 +108,12 @@ impl<T: Element> Subject<'_, T> {
         Ok((band_factors(engine, band, None, method, is_auto)?, d))
     }
 
-    fn factor_sparse<U: Element>(&mut self, a: &Csr<'_, T>, method: Method) -> Result<Factored<U>, Failure> {
-        let (engine, plan, is_auto) = (self.engine, self.plan, self.is_auto);
-        let balance = self.inspect()?;
-        let is_hermitian = matches!(method, Method::Cholesky | Method::Ldlt);
-        let d = is_hermitian.then(|| hermitian_exponents(Matrix::sparse(a), balance, method));
-        let (rows, cols) = d.as_ref().map_or((&balance.rows.exponents, &balance.cols.exponents), |d| (d, d));
-        let hermitian = mended(engine, method, a)?;
-        let scaled = hermitian.as_ref().unwrap_or(a).shifted::<U>(engine.team, rows, cols)?;
-        let factors = match *plan {
-            Plan::Sparse(fill) => fill.factor(engine, method, &scaled).map_err(|failure| match failure {
-                // LDLᴴ shares the ordering, and tells an indefinite matrix from a singular one.
-                Failure::Setback(Setback::NotPositive) if is_auto => Setback::Indefinite.into(),
-                _ => failure,
-            })?,
-            _ => {
-                require_pivots((0..a.rows()).map(|i| scaled.at(i, i)))?;
-                let is_lower = matches!(plan, Plan::Triangle { is_lower: true });
-                Box::new(SparseTriangle { entries: scaled.into_owned()?, is_lower })
-            }
-        };
-        Ok((factors, d))
-    }
-
-    fn factor_spread<U: Element>(
-        &mut self,
-        a: Spread<'_, T>,
-        method: Method,
-    ) -> Result<Factored<U>, Failure> {
-        let &Plan::Spread { frame, tactics, is_remote } = self.plan else {
-            unreachable!("a cluster makes its own plan")
-        };
-        let coding = match (is_remote, U::ROUNDOFF > T::ROUNDOFF) {
-            (false, _) => Coding::Plain,
-            (true, false) => Coding::Packed,
-            (true, true) => Coding::Squeezed,
-        };
-        let (engine, is_auto, tactics) = (self.engine, self.is_auto, Tactics { coding, ..tactics });
-        let mut copy = Mat::<U>::padded(frame.own_rows().len(), frame.own_cols().len(), Layout::RowMajor)?;
-        let is_in_place = a.frame.layout() == frame.layout();
-        let balance = self.load(is_in_place.then(|| copy.view_mut()))?;
-        let d = (method == Method::Cholesky && balance.is_scaled)
-            .then(|| unit_diagonal_exponents(Matrix::Spread(a)));
-        if let Some(d) = &d {
-            let d: Vec<_> = d.iter().map(|&exponent| T::Real::power_of_two(exponent)).collect();
-            a.copy_to(engine, Scales { rows: &d, cols: &d }, frame, copy.view_mut())?;
-        } else if let (Matrix::Spread(stored), false) = (balance.stored(Matrix::Spread(a)), is_in_place) {
-            stored.copy_to(engine, balance.scales(), frame, copy.view_mut())?;
-        }
-        let factors = match method {
-            Method::Cholesky => SpreadFactors::cholesky(engine, frame.clone(), copy, tactics)
-                .map_err(|halt| indefinite_if(is_auto, halt))?,
-            Method::Qr => SpreadFactors::qr(engine, frame.clone(), copy, tactics)?,
-            _ => {
-                let lu = SpreadFactors::lu(engine, frame.clone(), copy, tactics)?;
-                require_lu_pivots(Matrix::Spread(lu.entries()), balance.rows.norm)?;
-                lu
-            }
-        };
-        Ok((Box::new(factors), d))
-    }
-
     pub fn inspect(&mut self) -> Result<&Balance<T>, Error> {
         self.load::<T>(None)
     }
 
     /// copy ← Â
-    fn load<U: Element>(&mut self, mut copy: Option<MatMut<'_, U>>) -> Result<&Balance<T>, Error> {
+    pub fn load<U: Element>(&mut self, mut copy: Option<MatMut<'_, U>>) -> Result<&Balance<T>, Error> {
         let balance = match self.balance.take() {
             Some(balance) if copy.is_none() => balance,
             Some(balance) => {
@@ -231,7 +167,11 @@ impl<T: Element> Subject<'_, T> {
 }
 
 /// The exponents of D, for a `method` that needs the same scaling on both sides.
-fn hermitian_exponents<T: Element>(a: Matrix<'_, T>, balance: &Balance<T>, method: Method) -> Vec<i32> {
+pub(crate) fn hermitian_exponents<T: Element>(
+    a: Matrix<'_, T>,
+    balance: &Balance<T>,
+    method: Method,
+) -> Vec<i32> {
     match method {
         Method::Cholesky => unit_diagonal_exponents(a),
         _ => balance.rows.exponents.iter().map(|exponent| exponent.div_euclid(2)).collect(),
@@ -239,12 +179,12 @@ fn hermitian_exponents<T: Element>(a: Matrix<'_, T>, balance: &Balance<T>, metho
 }
 
 /// The exponents of D that bring the positive diagonal entries of DAD near one.
-fn unit_diagonal_exponents<T: Element>(a: Matrix<'_, T>) -> Vec<i32> {
+pub(crate) fn unit_diagonal_exponents<T: Element>(a: Matrix<'_, T>) -> Vec<i32> {
     let size = |entry: T| Some(entry.re()).filter(|&entry| entry > T::Real::ZERO).map_or(0, Real::exponent);
     a.diagonal().into_iter().map(|entry| -size(entry).div_euclid(2)).collect()
 }
 
-fn require_pivots<T: Scalar>(mut pivots: impl Iterator<Item = T>) -> Result<(), Setback> {
+pub(crate) fn require_pivots<T: Scalar>(mut pivots: impl Iterator<Item = T>) -> Result<(), Setback> {
     if pivots.all(|pivot| pivot != T::ZERO) { Ok(()) } else { Err(Setback::ZeroPivot) }
 }
 
@@ -254,7 +194,7 @@ fn lu<U: Element>(engine: Engine<'_>, a: Mat<U>, pivoting: Pivoting, norm: f64) 
     Ok(lu)
 }
 
-fn require_lu_pivots<U: Element>(u: Matrix<'_, U>, norm: f64) -> Result<(), Setback> {
+pub(crate) fn require_lu_pivots<U: Element>(u: Matrix<'_, U>, norm: f64) -> Result<(), Setback> {
     require_pivots(u.diagonal().into_iter()).map_err(|zero_pivot| {
         let mut is_wild = [u8::from(
             u.find(|i, j, entry| i <= j && !(entry.abs1().as_f64() <= SUSPICIOUS_GROWTH * norm)).is_some(),
@@ -265,7 +205,7 @@ fn require_lu_pivots<U: Element>(u: Matrix<'_, U>, norm: f64) -> Result<(), Setb
 }
 
 /// Where the method is ours to choose, going on to LU costs less than finding out why a pivot is not positive.
-fn indefinite_if(is_auto: bool, halt: Halt) -> Failure {
+pub(crate) fn indefinite_if(is_auto: bool, halt: Halt) -> Failure {
     if is_auto && matches!(halt, Halt::NotPositive { .. }) { Setback::Indefinite.into() } else { halt.into() }
 }
 

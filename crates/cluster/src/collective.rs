@@ -1,7 +1,7 @@
 //! Exchanges in which all members of a group take part. Each leaves the same bits on all of them.
 
 use crate::Network;
-use crate::network::{Channel, Group, Route};
+use crate::route::{Channel, Group, Route};
 use backsolve_dense::Halt;
 use bytemuck::Pod;
 

@@ -1,6 +1,6 @@
 //! A layout as one rank sees it.
 
-use crate::network::Group;
+use crate::route::Group;
 use crate::{Deal, Layout, Network};
 use backsolve_core::{Buffer, MatMut, MatRef, Scalar};
 use backsolve_dense::Halt;

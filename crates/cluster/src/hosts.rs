@@ -1,7 +1,7 @@
 //! Where the ranks run.
 
 use crate::Network;
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use backsolve_core::Team;
 use backsolve_dense::Halt;
 use std::hash::{DefaultHasher, Hash, Hasher};

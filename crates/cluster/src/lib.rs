@@ -15,6 +15,7 @@ pub mod model;
 mod network;
 mod parcel;
 mod redistribute;
+mod route;
 mod spread;
 mod substitute;
 pub mod transport;

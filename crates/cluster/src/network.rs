@@ -5,6 +5,7 @@
 //! which is also how its failure reaches those that wait for it.
 
 use crate::hosts::PIECE_BYTES;
+use crate::route::{Channel, Group, Route};
 use crate::transport::Transport;
 use backsolve_core::Buffer;
 use backsolve_dense::Halt;
@@ -15,63 +16,6 @@ use std::time::{Duration, Instant};
 /// A rank that has waited this long naps between looks, in case it shares its core.
 const PATIENCE: Duration = Duration::from_micros(1000);
 const NAP: Duration = Duration::from_micros(30);
-
-/// The ranks `first`, `first + stride`, …
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(crate) struct Group {
-    pub first: usize,
-    pub stride: usize,
-    pub len: usize,
-}
-
-impl Group {
-    pub fn rank(self, member: usize) -> usize {
-        self.first + member * self.stride
-    }
-
-    pub fn member(self, rank: usize) -> usize {
-        (rank - self.first) / self.stride
-    }
-
-    pub fn ranks(self) -> impl Iterator<Item = usize> + Clone {
-        (0..self.len).map(move |member| self.rank(member))
-    }
-
-    fn after(self, rank: usize) -> usize {
-        self.rank((self.member(rank) + 1) % self.len)
-    }
-}
-
-/// The way that a message takes. Those from one rank on one kind of way are read in the order in which they were sent.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Route {
-    To(usize),
-    /// To each other member, as a copy of its own.
-    Each(Group),
-    /// Round a ring, to so many members after the sender.
-    Ring(Group, usize),
-}
-
-/// Where a message waits, beside its call and its origin.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Channel {
-    Direct,
-    Ring(Group),
-    Ready,
-    Farewell,
-}
-
-impl Channel {
-    fn code(self) -> usize {
-        match self {
-            Channel::Farewell => 0,
-            Channel::Ready => usize::MAX,
-            Channel::Direct => 1,
-            Channel::Ring(group) => 1 + group.stride,
-        }
-    }
-}
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]

@@ -2,7 +2,7 @@
 
 use crate::Network;
 use crate::coding::{expand, pack, squeeze, squeezed_bytes, unpack};
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use backsolve_core::{MatMut, MatRef, Scalar};
 use backsolve_dense::{Element, Engine, Halt, Isa};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};

@@ -1,6 +1,6 @@
 //! From one layout to another.
 
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use crate::{Deal, Frame, Spread};
 use backsolve_core::MatMut;
 use backsolve_dense::{Element, Engine, Halt, Scales};

@@ -5,7 +5,7 @@
 
 use crate::Frame;
 use crate::frame::Vectors;
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use backsolve_core::{MatMut, MatRef, vector};
 use backsolve_dense::{Diagonal, Element, Engine, Halt, solve_lower, solve_upper, subtract_product};
 use std::ops::Range;

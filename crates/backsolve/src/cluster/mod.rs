@@ -19,6 +19,7 @@
 //! ```
 
 mod agreement;
+mod factors;
 mod plan;
 mod solve;
 mod sums;

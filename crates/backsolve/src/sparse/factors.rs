@@ -1,13 +1,45 @@
 //! Sparse factors of Â, with their cost known before they are made.
 
+use crate::factorize::{Factored, Subject, hermitian_exponents, require_pivots};
 use crate::ladder::Failure;
+use crate::matrix::Matrix;
+use crate::plan::Plan;
 use crate::{Element, Error, Method, OutOfMemory, Scalar, Setback, c64};
 use backsolve_core::MatMut;
 use backsolve_dense::{Engine, Factors, LogDeterminant};
 use backsolve_direct::{self as direct, Analysis, Double, Kind, Pattern, SparseFactors};
-use backsolve_sparse::{Csr, Symmetry};
+use backsolve_sparse::{Csr, SparseTriangle, Symmetry};
 use std::any::Any;
 use std::cell::RefCell;
+
+impl<T: Element> Subject<'_, T> {
+    pub fn factor_sparse<U: Element>(
+        &mut self,
+        a: &Csr<'_, T>,
+        method: Method,
+    ) -> Result<Factored<U>, Failure> {
+        let (engine, plan, is_auto) = (self.engine, self.plan, self.is_auto);
+        let balance = self.inspect()?;
+        let is_hermitian = matches!(method, Method::Cholesky | Method::Ldlt);
+        let d = is_hermitian.then(|| hermitian_exponents(Matrix::sparse(a), balance, method));
+        let (rows, cols) = d.as_ref().map_or((&balance.rows.exponents, &balance.cols.exponents), |d| (d, d));
+        let hermitian = mended(engine, method, a)?;
+        let scaled = hermitian.as_ref().unwrap_or(a).shifted::<U>(engine.team, rows, cols)?;
+        let factors = match *plan {
+            Plan::Sparse(fill) => fill.factor(engine, method, &scaled).map_err(|failure| match failure {
+                // LDLᴴ shares the ordering, and tells an indefinite matrix from a singular one.
+                Failure::Setback(Setback::NotPositive) if is_auto => Setback::Indefinite.into(),
+                _ => failure,
+            })?,
+            _ => {
+                require_pivots((0..a.rows()).map(|i| scaled.at(i, i)))?;
+                let is_lower = matches!(plan, Plan::Triangle { is_lower: true });
+                Box::new(SparseTriangle { entries: scaled.into_owned()?, is_lower })
+            }
+        };
+        Ok((factors, d))
+    }
+}
 
 /// The orderings of one pattern. The last is kept, since the choice of method may have asked for it already.
 pub(crate) struct Fill {
@@ -71,7 +103,7 @@ impl Fill {
 }
 
 /// The Hermitian part of `a`, where `method` needs that and it differs. Refinement makes up for the difference.
-pub(crate) fn mended<T: Scalar>(
+fn mended<T: Scalar>(
     engine: Engine<'_>,
     method: Method,
     a: &Csr<'_, T>,

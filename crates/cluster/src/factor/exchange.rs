@@ -2,7 +2,7 @@
 
 use super::{Site, by_rows};
 use crate::Frame;
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use backsolve_core::MatMut;
 use backsolve_dense::{Element, Halt};
 use std::collections::BTreeMap;

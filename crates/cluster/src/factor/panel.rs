@@ -1,7 +1,7 @@
 //! A factored block column, and its way along the rows of the grid.
 
 use super::{Broadcast, Site, Tactics, by_rows};
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use crate::{Coding, Frame};
 use backsolve_core::{Mat, MatMut};
 use backsolve_dense::{Element, Engine, Halt};

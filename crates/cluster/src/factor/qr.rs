@@ -4,7 +4,7 @@ use super::look_ahead::Steps;
 use super::panel::{Head, Panel};
 use super::{Site, by_rows};
 use crate::Frame;
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use backsolve_core::{Layout, Mat, MatMut, MatRef};
 use backsolve_dense::{Element, Halt, panel, subtract_product};
 use std::collections::HashMap;

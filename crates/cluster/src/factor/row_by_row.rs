@@ -7,7 +7,7 @@
 use super::cholesky::{divide, factor_square, require_positive};
 use super::{Site, by_rows};
 use crate::Frame;
-use crate::network::{Channel, Route};
+use crate::route::{Channel, Route};
 use backsolve_core::{Mat, MatMut};
 use backsolve_dense::{Element, Halt};
 use std::ops::Range;
