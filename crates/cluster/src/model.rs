@@ -15,11 +15,12 @@ const LATENCY: f64 = 1e-4;
 /// The bytes a second of a pass over memory, and of the first touch of it.
 const PASS_RATE: f64 = 2e10;
 const FRESH_RATE: f64 = 5e9;
-/// The shares of the rate of a large product that an update and a panel reach.
+/// The shares of the rate of a large product that an update reaches, and a panel of LU and of Cholesky.
 const UPDATE_SHARE: f64 = 0.9;
-const PANEL_SHARE: f64 = 0.25;
-/// The solves with the factors, and the residuals, that a typical check takes: in lower precision, and in full.
-const LOW_STEPS: (f64, f64) = (6.0, 4.0);
+const PANEL_SHARES: [f64; 2] = [0.25, 0.6];
+/// The solves with the factors, and the residuals, that a typical check takes: in lower precision for LU and
+/// Cholesky, and in full.
+const LOW_STEPS: [(f64, f64); 2] = [(6.0, 4.0), (5.0, 3.0)];
 const FULL_STEPS: (f64, f64) = (4.0, 2.0);
 
 /// The operations a second of an update with entries `T`, in the best of some short runs.
@@ -96,7 +97,8 @@ impl Problem {
         let (n, share, bytes) = (self.order as f64, 1.0 / hosts as f64, if self.is_low { 4.0 } else { 8.0 });
         let (factoring, busiest) = self.play(hosts, block);
 
-        let (solves, residuals) = if self.is_low { LOW_STEPS } else { FULL_STEPS };
+        let (solves, residuals) =
+            if self.is_low { LOW_STEPS[usize::from(self.is_cholesky)] } else { FULL_STEPS };
         let passes = 1.0 + residuals + if self.is_cholesky { 2.0 } else { 0.0 };
         let checking = n * n * share * ((8.0 * passes + bytes * solves) / PASS_RATE + bytes / FRESH_RATE);
         // Two columns go to every host in each solve, and there and back in each residual.
@@ -127,7 +129,8 @@ impl Problem {
             2.0 * height * width * width * blocks / (UPDATE_SHARE * self.rate)
         };
         let (mut free, mut link_free, mut busy) = (vec![0.0; hosts], vec![0.0; hosts], vec![0.0; hosts]);
-        let mut ready = (below(0) + width) * width * width / (PANEL_SHARE * self.rate);
+        let panel_rate = PANEL_SHARES[usize::from(self.is_cholesky)] * self.rate;
+        let mut ready = (below(0) + width) * width * width / panel_rate;
         (free[0], busy[0]) = (ready, ready);
         for k in 0..count {
             let bytes = below(k) * row_bytes + head_bytes;
@@ -141,7 +144,7 @@ impl Problem {
                 let mut work = update(k, later as f64);
                 let start = f64::max(free[host], arrival);
                 if host == (k + 1) % hosts && k + 1 < count {
-                    let panel = below(k) * width * width / (PANEL_SHARE * self.rate);
+                    let panel = below(k) * width * width / panel_rate;
                     (ready, work) = (start + update(k, 1.0) + panel, work + panel);
                 }
                 (free[host], busy[host]) = (start + work, busy[host] + work);
