@@ -54,8 +54,6 @@ pub struct Problem {
     pub is_cholesky: bool,
     /// Whether the factors are in single precision.
     pub is_low: bool,
-    /// The block size, unless it is the default.
-    pub block: Option<usize>,
     /// One host's operations a second, in the factors' precision.
     pub rate: f64,
     /// Each link's megabits a second, in each direction.
@@ -91,9 +89,7 @@ impl Prediction {
 impl Problem {
     /// The times on `hosts`, at least one.
     pub fn predict(&self, hosts: usize) -> Prediction {
-        let block = self
-            .block
-            .unwrap_or_else(|| Layout::block_for(self.order, Grid { rows: 1, cols: hosts }, hosts == 1));
+        let block = Layout::block_for(self.order, Grid { rows: 1, cols: hosts }, hosts == 1);
         let (n, share, bytes) = (self.order as f64, 1.0 / hosts as f64, if self.is_low { 4.0 } else { 8.0 });
         let (factoring, busiest) = self.play(hosts, block);
 

@@ -36,14 +36,7 @@ impl Solver<'_> {
         let rate = self.with_engine(|engine| {
             Ok(if is_low { measure_rate::<f32>(engine)? } else { measure_rate::<f64>(engine)? })
         })?;
-        let problem = Problem {
-            order,
-            is_cholesky: self.method == Method::Cholesky,
-            is_low,
-            block: None,
-            rate,
-            megabits,
-        };
+        let problem = Problem { order, is_cholesky: self.method == Method::Cholesky, is_low, rate, megabits };
         let predictions: Vec<_> = (1..=hosts).map(|hosts| problem.predict(hosts)).collect();
         let best = Prediction::best(&predictions).map_or(1, |best| best.hosts);
         Ok(Plan { precision: if is_low { "f32" } else { "f64" }, gflops: rate / 1e9, predictions, best })

@@ -2,11 +2,11 @@
 
 use super::Unfinished;
 use super::iteration::{Iteration, Step};
-use super::judge::{Column, Scaling, Seen};
+use super::judge::{Column, Scaling, Seen, Shifted, shift};
 use super::map::Foreign;
 use crate::input::copy_of_exactly;
 use crate::{Element, Error, MatRef, Method, Preconditioner, Report, Scalar, Stop};
-use backsolve_core::{Buffer, MatMut, c64, vector};
+use backsolve_core::{Buffer, MatMut, c64};
 use backsolve_dense::Engine;
 use backsolve_iterate::{
     self as iterate, Abort, Converged, End, Goal, Host, Judge, Krylov, Operator, Pace, Preconditioned, Space,
@@ -162,19 +162,4 @@ impl<'a, T: Element> Sides<'a, T> {
         }
         Ok(outcome)
     }
-}
-
-struct Shifted {
-    is_exact: bool,
-    is_finite: bool,
-}
-
-/// x ← 2^`exponent`·x, for a finite x.
-fn shift<T: Scalar>(x: &mut [T], exponent: i32) -> Shifted {
-    let mut is_exact = true;
-    for entry in x.iter_mut().filter(|_| exponent != 0) {
-        let before = std::mem::replace(entry, entry.times_power_of_two(exponent));
-        is_exact &= entry.times_power_of_two(-exponent) == before;
-    }
-    Shifted { is_exact, is_finite: is_exact || vector::norm_max(x).finite() }
 }

@@ -16,6 +16,21 @@ pub(super) fn is_extreme<T: Scalar>(exponent: i32) -> bool {
     exponent.abs() > T::Real::MAX_EXPONENT / 8
 }
 
+pub(super) struct Shifted {
+    pub is_exact: bool,
+    pub is_finite: bool,
+}
+
+/// x ← 2^`exponent`·x. What it says of the result holds for a finite x.
+pub(super) fn shift<T: Scalar>(x: &mut [T], exponent: i32) -> Shifted {
+    let mut is_exact = true;
+    for entry in x.iter_mut().filter(|_| exponent != 0) {
+        let before = std::mem::replace(entry, entry.times_power_of_two(exponent));
+        is_exact &= entry.times_power_of_two(-exponent) == before;
+    }
+    Shifted { is_exact, is_finite: is_exact || vector::norm_max(x).finite() }
+}
+
 /// Â = RA, with powers of two in R.
 pub(super) enum Scaling {
     Uniform(i32),

@@ -1,7 +1,7 @@
 //! A map of the caller's as an operator, scaled into range.
 
 use super::iteration::Apply;
-use super::judge::is_extreme;
+use super::judge::{is_extreme, shift};
 use crate::Scalar;
 use backsolve_core::{Buffer, Real, vector};
 use backsolve_iterate::{Abort, Host, Operator};
@@ -31,7 +31,9 @@ impl<T: Scalar> Operator<Host<T>> for Foreign<'_, T> {
         // Half of the power goes in first, or the map's own products would leave the range.
         let early = self.exponent.get().map_or(0, |exponent| exponent / 2);
         let mut shifted = (early != 0).then(|| Buffer::copy_of(x)).transpose()?;
-        shifted.iter_mut().for_each(|x| shift(x, early));
+        if let Some(x) = &mut shifted {
+            shift(x, early);
+        }
         if (self.apply)(shifted.as_ref().unwrap_or(x), y).is_break() {
             return Err(Abort::Interrupted);
         }
@@ -43,11 +45,5 @@ impl<T: Scalar> Operator<Host<T>> for Foreign<'_, T> {
         });
         shift(y, exponent - early);
         Ok(())
-    }
-}
-
-fn shift<T: Scalar>(x: &mut [T], exponent: i32) {
-    if exponent != 0 {
-        x.iter_mut().for_each(|entry| *entry = entry.times_power_of_two(exponent));
     }
 }

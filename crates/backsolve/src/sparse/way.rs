@@ -43,7 +43,7 @@ impl Way {
         let is_full = a.nonzeros() as f64 >= DENSE_SHARE * (n as f64).powi(2);
         let is_narrow = lower + upper <= NARROW || (lower + upper) * n <= 2 * a.nonzeros();
         Ok(match solver.method {
-            Method::BlockDiagonal | Method::Svd if is_full || solver.method != Method::Svd => Way::Dense,
+            Method::BlockDiagonal => Way::Dense,
             Method::Diagonal | Method::Tridiagonal | Method::BandLu | Method::BandCholesky => Way::Band,
             Method::Triangular => Way::Triangle { is_lower: lower > 0 },
             Method::Auto if n <= DENSE_ORDER => Way::Dense,
