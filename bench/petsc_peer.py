@@ -1,25 +1,23 @@
-"""PETSc's CG with each of its likely preconditioners, on all cores."""
+"""PETSc's CG with each of its likely preconditioners."""
 
-import json
 import math
 import os
-import subprocess
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from contenders import CORES
+from on_cluster.network import ONE_BLAS_THREAD, Network
 from problems import Array
-from sparse_problems import Csr
+from rank_files import RankFiles
+from sparse_problems import TOLERANCE, Csr, check_residual
+from table import Row
 
 HOW_TO_INSTALL = (
     "run `micromamba create -p PREFIX -c conda-forge petsc4py mpi4py openmpi` and set BACKSOLVE_PETSC=PREFIX"
 )
+LEGEND = "Cells give seconds, set-up included, and iterations. A solve marked > did not finish."
 # A set-up is stopped once it has taken this many times as long as the best so far.
 PATIENCE = 1.25
+# Open MPI 5 binds no rank by default once it may oversubscribe.
+SHARED_MEMORY = ("--use-hwthread-cpus", "--bind-to", "hwthread:overload-allowed", "--mca", "btl", "self,sm")
 
 
 def _boomer(**settings: object) -> str:
@@ -41,15 +39,6 @@ SETUPS = {
 }
 
 
-class Outcome(NamedTuple):
-    """`x` is None if the set-up was stopped or broke down."""
-
-    setup: str
-    seconds: float
-    iterations: int
-    x: Array | None
-
-
 def installation() -> Path | None:
     """The conda environment that `BACKSOLVE_PETSC` names."""
     if not (prefix := os.environ.get("BACKSOLVE_PETSC")):
@@ -59,27 +48,24 @@ def installation() -> Path | None:
     return Path(prefix)
 
 
-def solve_each_way(prefix: Path, a: Csr, b: Array, tolerance: float, repeats: int) -> Iterator[Outcome]:
-    """Each set-up's best time, which leaves out the assembly of the matrix."""
-    with tempfile.TemporaryDirectory() as name:
-        folder, best = Path(name), math.inf
-        for part, array in {"indptr": a.indptr, "indices": a.indices, "data": a.data, "b": b}.items():
-            np.save(folder / f"{part}.npy", array)
+def race(prefix: Path, network: Network, a: Csr, b: Array, repeats: int) -> tuple[float, Row]:
+    """The fastest set-up's best time, which leaves out the assembly of the matrix, and a cell for each."""
+    cells: Row = {}
+    best = math.inf, "none"
+    with RankFiles.holding(a, b) as files:
         for setup, options in SETUPS.items():
-            job = {"options": options, "tolerance": tolerance, "repeats": repeats, "limit": PATIENCE * best}
-            (folder / "job.json").write_text(json.dumps(job))
-            np.save(folder / "x.npy", np.zeros_like(b))
-            _launch(prefix, folder)
-            seconds, iterations, converged = json.loads((folder / "outcome.json").read_text())
+            files.assign(options=options, tolerance=TOLERANCE, repeats=repeats, limit=PATIENCE * best[0])
+            _launch(prefix, network, files.folder)
+            (seconds, iterations, converged), x = files.result()
             if converged:
-                best = min(best, seconds)
-            yield Outcome(setup, seconds, iterations, np.load(folder / "x.npy") if converged else None)
+                check_residual(a, b, x, f"PETSc with {setup}")
+                best = min(best, (seconds, setup))
+            cells[setup] = f"{'' if converged else '>'}{seconds:.2f} +{iterations}"
+    if best[0] == math.inf:
+        raise SystemExit("none of PETSc's set-ups converged")
+    return best[0], cells | {"PETSc's fastest": best[1]}
 
 
-def _launch(prefix: Path, folder: Path) -> None:
-    options = ["-n", str(CORES), "--use-hwthread-cpus", "--mca", "btl", "self,sm"]
-    if os.geteuid() == 0:
-        options.append("--allow-run-as-root")
-    rank = [prefix / "bin" / "python", Path(__file__).with_name("petsc_rank.py"), folder]
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    subprocess.run([prefix / "bin" / "mpirun", *options, *rank], env=environment, check=True)
+def _launch(prefix: Path, network: Network, folder: Path) -> None:
+    rank = [prefix / "bin" / "python", "-E", Path(__file__).with_name("petsc_rank.py"), folder]
+    network.run([*ONE_BLAS_THREAD, *rank], () if network.mbits else SHARED_MEMORY, prefix)

@@ -1,25 +1,21 @@
 """One rank of a timed CG solve. `petsc_peer` runs this under mpirun, in PETSc's own Python."""
 
-import json
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from mpi4py import MPI  # type: ignore[import-not-found]
 from petsc4py import PETSc  # type: ignore[import-not-found]
+
+from rank_files import RankFiles
 
 WORLD = MPI.COMM_WORLD
 
 
-def assemble(folder: Path, rows: slice) -> Any:
-    offsets, columns, values = (
-        np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("indptr", "indices", "data")
-    )
-    size, own = (rows.stop - rows.start, len(offsets) - 1), slice(offsets[rows.start], offsets[rows.stop])
-    csr = (offsets[rows.start : rows.stop + 1] - own.start, columns[own], values[own])
-    a = PETSc.Mat().createAIJ((size, size), csr=csr)
+def assemble(files: RankFiles, rows: slice) -> Any:
+    size = rows.stop - rows.start, files.order()
+    a = PETSc.Mat().createAIJ((size, size), csr=files.csr(rows))
     a.setOption(PETSc.Mat.Option.SPD, True)
     return a
 
@@ -49,25 +45,22 @@ def solve(a: Any, b: Any, x: Any, tolerance: float, limit: float) -> tuple[float
     return outcome
 
 
-def main(folder: Path) -> None:
-    job = json.loads((folder / "job.json").read_text())
+def main(files: RankFiles) -> None:
+    job, rows = files.job(), files.rows_of(WORLD.rank, WORLD.size)
     PETSc.Options().insertString(job["options"])
-    whole_b, whole_x = np.load(folder / "b.npy"), np.load(folder / "x.npy", mmap_mode="r+")
-    rows = slice(*(len(whole_b) * rank // WORLD.size for rank in (WORLD.rank, WORLD.rank + 1)))
-    a = assemble(folder, rows)
+    a = assemble(files, rows)
     x, b = a.createVecs()
-    b.array[:] = whole_b[rows]
+    b.array[:] = files.b(rows)
     finished = []
     for _ in range(job["repeats"]):
         *_, converged = outcome = solve(a, b, x, job["tolerance"], job["limit"])
         if not converged:
             break
         finished.append(outcome)
-        whole_x[rows] = x.array
-    whole_x.flush()
+        files.write_x(rows, x.array)
     if WORLD.rank == 0:
-        (folder / "outcome.json").write_text(json.dumps(min(finished, default=outcome)))
+        files.write_outcome(min(finished, default=outcome))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(RankFiles(Path(sys.argv[1])))

@@ -16,11 +16,20 @@ from problems import Array
 # A `scipy.sparse.csr_array`. SciPy ships no types.
 Csr: TypeAlias = Any
 Shape = tuple[int, ...]
+# The relative residual that iterative solves must reach.
+TOLERANCE = 1e-10
 
 
 def vector(n: int) -> Array:
     """The seeded vector that is multiplied, or solved for."""
     return np.random.default_rng(n).uniform(-0.5, 0.5, n)
+
+
+def check_residual(a: Csr, b: Array, x: Array, who: str) -> None:
+    residual = np.linalg.norm(b - a @ x) / np.linalg.norm(b)
+    # PETSc stops on the residual of its recurrence, which drifts a little from the true one.
+    if not residual <= 1.1 * TOLERANCE:
+        raise RuntimeError(f"{who} gave a wrong answer: relative residual {residual:.1e}")
 
 
 def is_symmetric(a: Csr) -> bool:

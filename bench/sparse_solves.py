@@ -13,23 +13,15 @@ import backsolve
 import petsc_peer
 from contenders import CORES, Contest
 from measure import added_memory, isolated
+from on_cluster.network import Network
 from problems import Array
-from sparse_problems import COEFFICIENTS, Csr, corpus_matrices, diffusion, vector
+from sparse_problems import COEFFICIENTS, TOLERANCE, Csr, check_residual, corpus_matrices, diffusion, vector
 from table import Row, milliseconds, print_skipped, print_table
-
-TOLERANCE = 1e-10
 
 
 def _path(report: Any) -> str:
     """The method, its preconditioner, and the iterations."""
     return " ".join(filter(None, (report.method, report.preconditioner, f"+{report.iterations}")))
-
-
-def _check_residual(a: Csr, b: Array, x: Array, who: str) -> None:
-    residual = np.linalg.norm(b - a @ x) / np.linalg.norm(b)
-    # PETSc stops on the residual of its recurrence, which drifts a little from the true one.
-    if not residual <= 1.1 * TOLERANCE:
-        raise RuntimeError(f"{who} gave a wrong answer: relative residual {residual:.1e}")
 
 
 def _is_backward_stable(a: Csr, b: Array, x: Array) -> bool:
@@ -47,23 +39,16 @@ def against_petsc(contest: Contest, sizes: Sequence[int]) -> None:
         a = diffusion(n, coefficients)
         # With a smooth b and large jumps, no x in f64 has so small a residual.
         b = vector(a.shape[0])
-        cells: Row = {"coefficients": coefficients, "n": str(len(b))}
-        finished: list[tuple[float, str]] = []
-        for outcome in petsc_peer.solve_each_way(prefix, a, b, TOLERANCE, contest.stopwatch.repeats):
-            if outcome.x is not None:
-                _check_residual(a, b, outcome.x, f"PETSc with {outcome.setup}")
-                finished.append((outcome.seconds, outcome.setup))
-            mark = ">" if outcome.x is None else ""
-            cells[outcome.setup] = f"{mark}{outcome.seconds:.2f} +{outcome.iterations}"
-        theirs, cells["PETSc's fastest"] = min(finished)
+        theirs, each = petsc_peer.race(prefix, Network(CORES), a, b, contest.stopwatch.repeats)
+        cells: Row = {"coefficients": coefficients, "n": str(len(b)), **each}
         call = partial(backsolve.solve, a, b, tol=TOLERANCE, report=True)
         ours, (x, report) = isolated(lambda: (contest.stopwatch.best(call), call()))
-        _check_residual(a, b, x, "backsolve")
+        check_residual(a, b, x, "backsolve")
         return cells | {"backsolve": f"{ours:.2f}", "path": _path(report), "speed-up": theirs / ours}
 
     title = f"3-D diffusion to {TOLERANCE:.0e}, against PETSc on {CORES} ranks"
     print_table(title, (row(*case) for case in product(sizes, COEFFICIENTS)))
-    print("\nCells give seconds, set-up included, and iterations. A solve marked > did not finish.")
+    print(f"\n{petsc_peer.LEGEND}")
 
 
 def corpus(contest: Contest, _sizes: Sequence[int]) -> None:
@@ -113,7 +98,7 @@ def footprint(_contest: Contest, sizes: Sequence[int]) -> None:
         b = vector(a.shape[0])
         call = partial(backsolve.solve, a, b, tol=TOLERANCE, report=True)
         added, (x, report) = isolated(lambda: added_memory(call))
-        _check_residual(a, b, x, "backsolve")
+        check_residual(a, b, x, "backsolve")
         csr_bytes = sum(array.nbytes for array in (a.data, a.indices, a.indptr))
         return {
             "coefficients": coefficients,

@@ -5,8 +5,12 @@ from pathlib import Path
 
 from machine import describe_cpu
 from on_cluster.against_peers import peers
+from on_cluster.auto import auto
 from on_cluster.broadcast import broadcast
-from on_cluster.memory import memory
+from on_cluster.claim import claim
+from on_cluster.diffusion import diffusion
+from on_cluster.memory import memory, sparse_memory
+from on_cluster.nas import nas
 from on_cluster.network import BENCH, output_of
 from on_cluster.ours import Ours, executable
 from on_cluster.papers import papers
@@ -14,17 +18,21 @@ from on_cluster.plan import plan
 from on_cluster.settings import Settings
 from on_cluster.weights import weights
 
-SUITES = {suite.__name__: suite for suite in (peers, broadcast, weights, plan, memory, papers)}
+DENSE = (peers, broadcast, weights, plan, memory, papers)
+SPARSE = (diffusion, nas, auto, sparse_memory, claim)
+SUITES = {suite.__name__.replace("_", "-"): suite for suite in (*DENSE, *SPARSE)}
 NEEDS = """
 Debian packages: openmpi-bin libopenmpi-dev iproute2, and for the peers libscalapack-openmpi-dev hpcc
 
 environment:
   BACKSOLVE_CLI     a release build with the mpi feature (default: build one)
-  BACKSOLVE_PYTHON  a Python with matplotlib and scipy-openblas32 (default: make bench/.venv)"""
+  BACKSOLVE_PYTHON  a Python with matplotlib, scipy and scipy-openblas32, and for `diffusion` mpi4py
+                    and backsolve (default: make bench/.venv)
+  BACKSOLVE_PETSC   a conda environment with petsc4py, mpi4py and openmpi, for `diffusion`"""
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "".join(f"  {name:11}{suite.__doc__}\n" for name, suite in SUITES.items())
+    listing = "".join(f"  {name:15}{suite.__doc__}\n" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(
         prog="bench/cluster",
         description=__doc__,
@@ -33,9 +41,10 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="the suites to run (default: all)")
     search = parser.add_mutually_exclusive_group()
-    search.add_argument("--no-peers", action="store_true", help="skip the runs of ScaLAPACK and HPL")
+    search.add_argument("--no-peers", action="store_true", help="skip the runs of ScaLAPACK, HPL and PETSc")
     search.add_argument("--wide", action="store_true", help="try the peers on every grid and many blocks")
     parser.add_argument("--repeats", type=int, default=1, help="report the best of so many runs (default: 1)")
+    parser.add_argument("--side", type=int, default=100, help="cells along diffusion's cube (default: 100)")
     parser.add_argument(
         "--figures",
         type=Path,
@@ -48,12 +57,16 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no suite is named {unknown[0]}; there are {', '.join(SUITES)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if arguments.side < 2:
+        parser.error("--side must be at least 2")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
-    settings = Settings(Ours(arguments.repeats), not arguments.no_peers, arguments.wide, arguments.figures)
+    settings = Settings(
+        Ours(arguments.repeats), not arguments.no_peers, arguments.wide, arguments.figures, arguments.side
+    )
     executable()  # A failed build should not come after minutes of the peers' runs.
     print("- CPU:", describe_cpu())
     print("-", output_of(["mpirun", "--version"]).splitlines()[0])

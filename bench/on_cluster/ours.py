@@ -35,7 +35,7 @@ class Ours:
 
     def solve(self, network: Network, method: str, n: int, wrapper: Command = (), **options: object) -> Run:
         """`wrapper` is a command that starts each rank."""
-        command = [*wrapper, *_command("bench", method, n, threads=1, **options)]
+        command = [*wrapper, *command_line("bench", method, n=n, threads=1, **options)]
         reports = self._reports(network, command)
         for report in reports:
             check(report["backward_error"], n, "backsolve")
@@ -50,19 +50,23 @@ class Ours:
         )
 
     def broadcast(self, network: Network, n: int, kind: str) -> float:
-        reports = self._reports(network, _command("bench", "broadcast", n, broadcast=kind))
+        reports = self._reports(network, command_line("bench", "broadcast", n=n, broadcast=kind))
         return min(float(report["seconds"]) for report in reports)
 
     def plan(self, method: str, n: int, mbits: int, hosts: int) -> Any:
-        return json.loads(output_of(_command("plan", method, n, mbits=mbits, hosts=hosts, threads=1)))
+        return json.loads(output_of(command_line("plan", method, n=n, mbits=mbits, hosts=hosts, threads=1)))
 
     def _reports(self, network: Network, command: Command) -> list[Any]:
         return [json.loads(network.run(command)) for _ in range(self.repeats)]
 
 
-def _command(verb: str, method: str, n: int, **options: object) -> Command:
-    flags = [word for name, value in options.items() if value is not None for word in (f"--{name}", value)]
-    return [executable(), verb, method, "-n", n, "--json", *flags]
+def command_line(verb: str, subject: str, **options: object) -> Command:
+    """`per_row=8` becomes `--per-row 8`, `class_="A"` becomes `--class A`, and `n=9` becomes `-n 9`."""
+    words: list[object] = [executable(), verb, subject, "--json"]
+    for name, value in options.items():
+        if value is not None:
+            words += ["-n" if name == "n" else "--" + name.rstrip("_").replace("_", "-"), value]
+    return words
 
 
 @cache

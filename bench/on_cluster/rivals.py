@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from on_cluster import blas
 from on_cluster.answers import check
-from on_cluster.network import Network, output_of
+from on_cluster.network import ONE_BLAS_THREAD, Network, output_of
 from peers import OpenBLAS
 
 SOURCES = Path(__file__).parent
@@ -40,9 +40,7 @@ class Rivals:
         libraries = [blas.build(folder), "-lscalapack-openmpi", "-lm"]
         output_of(["mpicc", "-O2", SOURCES / "scalapack.c", *libraries, "-o", self.driver])
         output_of(["mpicc", "-O2", "-shared", "-fPIC", SOURCES / "hpl_only.c", "-ldl", "-o", self.preload])
-        # The two that are unset would hold OpenBLAS to slower kernels.
-        self.env = ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS=1"]
-        self.env.append(f"LD_LIBRARY_PATH={folder}")
+        self.env = [*ONE_BLAS_THREAD, f"LD_LIBRARY_PATH={folder}"]
 
     def describe_blas(self) -> str:
         found = json.loads(Network(1).run([*self.env, self.driver, 3000]))

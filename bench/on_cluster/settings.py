@@ -12,3 +12,4 @@ class Settings:
     run_peers: bool
     wide_search: bool
     figures: Path
+    side: int
