@@ -151,6 +151,11 @@ pub enum Error {
     /// The device cannot be used.
     #[error("device {0} is not available: this build runs on the CPU alone")]
     Unavailable(Device),
+    /// The exchange `push` needs MPI's one-sided windows, and none could be made.
+    #[error(
+        "exchange push needs one-sided windows, which MPI could not make; with Open MPI 4 over TCP give mpirun `--mca osc pt2pt`, or use exchange auto"
+    )]
+    NoWindows,
     /// Another rank of a cluster failed.
     #[error("{message}")]
     OnRank {
@@ -195,6 +200,7 @@ impl Error {
             Error::OutOfMemory(_)
             | Error::FactorsTooLarge { .. }
             | Error::Unavailable(_)
+            | Error::NoWindows
             | Error::Interrupted => Status::Unavailable,
             _ => Status::InvalidInput,
         }

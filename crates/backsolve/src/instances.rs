@@ -21,6 +21,7 @@ fn drivers<T: Element>(
     let _ = (solver.solve_sparse(sparse, a), solver.factor_sparse(sparse), solver.lstsq_sparse(sparse, a));
     let _ = solver.operator(sparse).map(|operator| operator.multiply(Transpose::No, a));
     let _ = (solver.solve_on(cluster, share, a, a), cluster.assemble(share, a));
+    let _ = (solver.solve_sparse_on(cluster, sparse, a), solver.time_products(cluster, sparse, &[], 0));
     let _ = (solver.lstsq(a, a), solver.solve_banded((0, 0), a, a), solver.solve_stack(stack, stack));
 }
 

@@ -246,7 +246,7 @@ pub(crate) fn climb<T: Element>(
             Err(Failure::NotHermitian) if is_auto => rung = Rung::first(solver, (a, plan), false, cols)?,
             Err(Failure::NotHermitian) => {
                 subject.inspect()?;
-                return Err(misfit(asymmetry(a, 0.0)));
+                return Err(misfit(asymmetry(Some(a), 0.0)));
             }
             Err(Failure::Setback(reason)) => {
                 abandoned.push(Attempt { method, precision, reason });
@@ -278,11 +278,11 @@ fn solve<T: Element>(
 }
 
 /// Names an entry that keeps `a` from being Hermitian: if there is one, by more than `share` of itself.
-pub(crate) fn asymmetry<T: Element>(a: Matrix<'_, T>, share: f64) -> String {
+pub(crate) fn asymmetry<T: Element>(whole: Option<Matrix<'_, T>>, share: f64) -> String {
     let kind = if T::COMPLEX { "Hermitian" } else { "symmetric" };
-    if let Matrix::Spread(_) = a {
+    let Some(a) = whole.filter(|a| !matches!(a, Matrix::Spread(_))) else {
         return format!("it is not {kind}");
-    }
+    };
     let beyond = |share: f64| {
         a.find(|i, j, entry| (entry - a.at(j, i).conjugate()).abs1().as_f64() > share * entry.abs1().as_f64())
     };

@@ -42,6 +42,8 @@ macro_rules! named_choice {
     };
 }
 
+pub(crate) use named_choice;
+
 named_choice! {
     /// How to solve. Whichever factorization is asked for, LU and then QR take over if it proves unstable.
     Method, "method" {

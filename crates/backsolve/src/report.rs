@@ -1,7 +1,7 @@
 //! What a solve gives back.
 
-use crate::cluster::RankReport;
-use crate::{Mat, Method, Scalar, Stop, Structure};
+use crate::cluster::{Exchange, RankReport};
+use crate::{Error, Mat, Method, Scalar, Stop, Structure};
 use backsolve_dense::Engine;
 use std::fmt;
 
@@ -48,6 +48,8 @@ pub struct Report {
     pub abandoned: Vec<Attempt>,
     /// On a cluster, what each rank did. `seconds` is then the slowest one's.
     pub ranks: Vec<RankReport>,
+    /// That of an iteration on a cluster, which is never `Auto`.
+    pub exchange: Option<Exchange>,
 }
 
 impl Report {
@@ -68,6 +70,16 @@ impl Report {
             kernels: engine.isa.name(),
             abandoned: Vec::new(),
             ranks: Vec::new(),
+            exchange: None,
+        }
+    }
+
+    /// The report of a solve, or of the iteration that failed in it.
+    pub(crate) fn within<'a>(outcome: Result<&'a mut Report, &'a mut Error>) -> Option<&'a mut Report> {
+        match outcome {
+            Ok(report) => Some(report),
+            Err(Error::Unfinished(unfinished)) => Some(&mut unfinished.report),
+            Err(_) => None,
         }
     }
 

@@ -32,7 +32,7 @@ pub struct Solver<'a> {
     pub(crate) preconditioner: Preconditioner,
     pub(crate) max_iterations: Option<usize>,
     pub(crate) restart: Option<usize>,
-    memory_limit: Option<usize>,
+    pub(crate) memory_limit: Option<usize>,
     device: Device,
     progress: Option<&'a (dyn Fn(f64) -> ControlFlow<()> + Sync)>,
 }
@@ -80,7 +80,7 @@ impl<'a> Solver<'a> {
     }
 
     /// The most bytes that factors of a sparse matrix may take. The default is three quarters of the memory of the
-    /// machine or the container.
+    /// machine or the container. On a cluster it is for each rank, and the ranks of a host share the default.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Solver { memory_limit: Some(bytes), ..self }
     }
@@ -174,12 +174,8 @@ impl<'a> Solver<'a> {
         self.with_engine(|engine| {
             let mut x = Mat::new(rows, b.cols(), Layout::of(b))?;
             let mut outcome = work(engine, &mut x);
-            match &mut outcome {
-                Ok(report) => report.seconds = start.elapsed().as_secs_f64(),
-                Err(Error::Unfinished(unfinished)) => {
-                    unfinished.report.seconds = start.elapsed().as_secs_f64()
-                }
-                Err(_) => {}
+            if let Some(report) = Report::within(outcome.as_mut()) {
+                report.seconds = start.elapsed().as_secs_f64();
             }
             Ok(Solution { x, report: outcome? })
         })

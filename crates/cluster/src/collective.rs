@@ -4,9 +4,12 @@ use crate::Network;
 use crate::route::{Channel, Group, Route};
 use backsolve_dense::Halt;
 use bytemuck::Pod;
+use std::ops::Range;
 
 /// Up to this many bytes on one link, a copy for each member is faster than a second step.
 const SHORT_BYTES: usize = 8 << 10;
+/// Up to this many members, a message to each is faster than several steps.
+const FEW: usize = 8;
 
 impl Network {
     /// `slice` ← that of the member `root`.
@@ -42,6 +45,45 @@ impl Network {
         group.ranks().enumerate().map(of_member).collect()
     }
 
+    /// Fills `whole` with each member's slice, at `place(member)`.
+    pub(crate) fn gather_into<X: Pod>(
+        &self,
+        group: Group,
+        whole: &mut [X],
+        own: &[X],
+        place: impl Fn(usize) -> Range<usize>,
+    ) -> Result<(), Halt> {
+        let me = group.member(self.rank());
+        if group.len > 1 {
+            self.send_slice(Route::Each(group), own);
+        }
+        whole[place(me)].copy_from_slice(own);
+        let mut others = (1..group.len).map(|step| (me + group.len - step) % group.len);
+        others.try_for_each(|member| {
+            self.receive_slice(group.rank(member), Channel::Direct, &mut whole[place(member)])
+        })
+    }
+
+    /// Sends each parcel to its rank. Returns those that came and are not empty, each with its sender, in their order.
+    pub(crate) fn deliver<X: Pod>(
+        &self,
+        parcels: Vec<(usize, Vec<X>)>,
+    ) -> Result<Vec<(usize, Vec<X>)>, Halt> {
+        let (me, mut all) = (self.rank(), vec![Vec::new(); self.size()]);
+        parcels.into_iter().for_each(|(rank, parcel)| all[rank] = parcel);
+        for rank in (1..self.size()).map(|step| (me + step) % self.size()) {
+            self.send_slice(Route::To(rank), &[all[rank].len()]);
+            self.send_slice(Route::To(rank), &std::mem::take(&mut all[rank]));
+        }
+        for (rank, parcel) in all.iter_mut().enumerate().filter(|&(rank, _)| rank != me) {
+            let mut len = [0];
+            self.receive_slice(rank, Channel::Direct, &mut len)?;
+            parcel.resize(len[0], X::zeroed());
+            self.receive_slice(rank, Channel::Direct, parcel)?;
+        }
+        Ok(all.into_iter().enumerate().filter(|(_, parcel)| !parcel.is_empty()).collect())
+    }
+
     /// Each entry ← that of all members, joined in their order.
     pub(crate) fn reduce<X: Pod>(
         &self,
@@ -57,6 +99,9 @@ impl Network {
         };
         if group.len == 1 {
             return Ok(());
+        }
+        if group.len > FEW && size_of_val(slice) <= SHORT_BYTES {
+            return self.reduce_by_doubling(group, slice, join);
         }
         if group.len == 2 || size_of_val(slice) * (group.len - 1) <= SHORT_BYTES {
             slice.copy_from_slice(&fold(self.gather(group, slice, |_| slice.len())?));
@@ -74,6 +119,33 @@ impl Network {
             self.receive_slice(group.rank(member), Channel::Direct, &mut parts[member])?;
         }
         slice.copy_from_slice(&self.gather(group, &fold(parts), |member| share(member).len())?.concat());
+        Ok(())
+    }
+
+    /// In each step, runs of members that agree join the next run. The last run may be short, so its members serve
+    /// several of the run before.
+    fn reduce_by_doubling<X: Pod>(
+        &self,
+        group: Group,
+        slice: &mut [X],
+        join: impl Fn(X, X) -> X,
+    ) -> Result<(), Halt> {
+        let me = group.member(self.rank());
+        for run in (0..).map(|step| 1 << step).take_while(|&run| run < group.len) {
+            let members = |first: usize| first.min(group.len)..(first + run).min(group.len);
+            let (own, other) = (members(me / run * run), members((me / run * run) ^ run));
+            if other.is_empty() {
+                continue;
+            }
+            let served = other.clone().skip(me - own.start).step_by(own.len());
+            served.for_each(|member| self.send_slice(Route::To(group.rank(member)), slice));
+            let source = group.rank(other.start + (me - own.start) % other.len());
+            self.receive_with(source, Channel::Direct, slice, |ours, theirs| {
+                for (ours, &theirs) in ours.iter_mut().zip(theirs) {
+                    *ours = if own.start < other.start { join(*ours, theirs) } else { join(theirs, *ours) };
+                }
+            })?;
+        }
         Ok(())
     }
 

@@ -20,6 +20,8 @@ pub struct Hosts {
     pub is_one: bool,
     /// This rank's share of the CPUs that it may use, unless the environment names a number of threads.
     pub team: Team,
+    /// The ranks that share this one's memory, itself included.
+    pub neighbours: usize,
     /// The size of message that suits the links, which is the same on all ranks.
     pub piece_bytes: usize,
 }
@@ -32,16 +34,17 @@ impl Hosts {
         let kernel = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().or(name.clone());
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let cpus = status.lines().find(|line| line.starts_with("Cpus_allowed:"));
-        let own = [fingerprint(name), fingerprint((kernel, cpus))];
+        let own = [fingerprint(name), fingerprint((&kernel, cpus)), fingerprint(&kernel)];
         let all = network.gather_all(own)?;
-        let sharers = all.iter().filter(|other| other[1] == own[1]).count();
+        let [sharers, neighbours] =
+            [1, 2].map(|mark| all.iter().filter(|other| other[mark] == own[mark]).count());
         let is_one = all.iter().all(|other| other[0] == own[0]);
         let piece_bytes = match network.size() {
             _ if is_one => ONE_HOST_PIECE_BYTES,
             ..=2 => *PIECE_BYTES.end(),
             _ => piece_for_ring(network)?,
         };
-        Ok(Hosts { is_one, team: Team::among(sharers), piece_bytes })
+        Ok(Hosts { is_one, team: Team::among(sharers), neighbours, piece_bytes })
     }
 }
 

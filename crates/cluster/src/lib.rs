@@ -1,6 +1,6 @@
-//! Dense linear algebra on a cluster: messages, layouts, and factorizations with their solves.
+//! Linear algebra on a cluster: messages, layouts, dense factorizations with their solves, and sparse products.
 //!
-//! Every rank makes the same calls in the same order. Matrices are spread over the ranks; blocks of vectors are whole
+//! Every rank makes the same calls in the same order. Dense matrices are spread over the ranks; their vectors are whole
 //! on each, and have the same bits there. Nothing here checks an answer; the `backsolve` crate does.
 
 #![deny(unsafe_code)]
@@ -16,6 +16,7 @@ mod network;
 mod parcel;
 mod redistribute;
 mod route;
+pub mod sparse;
 mod spread;
 mod substitute;
 pub mod transport;
@@ -25,5 +26,5 @@ pub use factor::{Broadcast, Schedule, SpreadFactors, Tactics, time_broadcasts};
 pub use frame::Frame;
 pub use hosts::Hosts;
 pub use layout::{Deal, Grid, Layout};
-pub use network::{Network, Outcome, RankReport};
+pub use network::{Network, Outcome, RankReport, Traffic};
 pub use spread::Spread;

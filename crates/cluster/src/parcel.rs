@@ -7,10 +7,24 @@ use backsolve_core::{MatMut, MatRef, Scalar};
 use backsolve_dense::{Element, Engine, Halt, Isa};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
+/// `bytes` ← the entries of `slice` that `picks` lists.
+pub(crate) fn pick<X: Pod>(bytes: &mut [u8], slice: &[X], picks: &[u32]) {
+    cast_slice_mut(bytes).iter_mut().zip(picks).for_each(|(slot, &pick)| *slot = slice[pick as usize]);
+}
+
 impl Network {
     pub(crate) fn send_slice<X: Pod>(&self, route: Route, slice: &[X]) {
-        for piece in cast_slice::<X, u8>(slice).chunks(self.piece_bytes) {
-            self.send(route, piece.len(), |bytes| bytes.copy_from_slice(piece));
+        self.count_slice(route, size_of_val(slice));
+        for piece in slice.chunks(self.rows_per_piece(size_of::<X>())) {
+            self.send(route, size_of_val(piece), |bytes| bytes.copy_from_slice(cast_slice(piece)));
+        }
+    }
+
+    /// Sends the slice of those entries that `picks` lists.
+    pub(crate) fn send_picked<X: Pod>(&self, to: usize, slice: &[X], picks: &[u32]) {
+        self.count_slice(Route::To(to), picks.len() * size_of::<X>());
+        for picks in picks.chunks(self.rows_per_piece(size_of::<X>())) {
+            self.send(Route::To(to), picks.len() * size_of::<X>(), |bytes| pick(bytes, slice, picks));
         }
     }
 
@@ -20,8 +34,19 @@ impl Network {
         channel: Channel,
         slice: &mut [X],
     ) -> Result<(), Halt> {
-        let mut pieces = cast_slice_mut::<X, u8>(slice).chunks_mut(self.piece_bytes);
-        pieces.try_for_each(|piece| self.receive(origin, channel, |bytes| piece.copy_from_slice(bytes)))
+        self.receive_with(origin, channel, slice, <[X]>::copy_from_slice)
+    }
+
+    /// Receives a slice as long as `slice`, and calls `join(piece of slice, piece received)` on each piece.
+    pub(crate) fn receive_with<X: Pod>(
+        &self,
+        origin: usize,
+        channel: Channel,
+        slice: &mut [X],
+        join: impl Fn(&mut [X], &[X]),
+    ) -> Result<(), Halt> {
+        let mut pieces = slice.chunks_mut(self.rows_per_piece(size_of::<X>()));
+        pieces.try_for_each(|piece| self.receive(origin, channel, |bytes| join(piece, cast_slice(bytes))))
     }
 
     fn rows_per_piece(&self, row_bytes: usize) -> usize {

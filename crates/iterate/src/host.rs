@@ -1,6 +1,6 @@
-//! Vectors in this process's memory.
+//! Vectors in main memory: all of their rows, or on a cluster this rank's.
 
-use crate::Space;
+use crate::{Peers, Space};
 use backsolve_core::{Buffer, OutOfMemory, Real, Scalar, Team, c64, vector};
 use backsolve_kernels::Isa;
 use std::marker::PhantomData;
@@ -12,22 +12,34 @@ const BYTES_PER_THREAD: usize = 96 << 10;
 const BLOCK: usize = 1024;
 
 /// Vectors of scalars `T`, with the threads and the instruction set that work on them.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Host<T> {
     len: usize,
     team: Team,
     isa: Isa,
+    peers: Peers,
     scalar: PhantomData<T>,
 }
 
 impl<T: Scalar> Host<T> {
     /// Vectors of `len` entries.
     pub fn new(len: usize, team: Team, isa: Isa) -> Self {
-        Host { len, team: team.at_most(len * size_of::<T>() / BYTES_PER_THREAD), isa, scalar: PhantomData }
+        let team = team.at_most(len * size_of::<T>() / BYTES_PER_THREAD);
+        Host { len, team, isa, peers: Peers::default(), scalar: PhantomData }
     }
 
-    /// Calls `work(rows, blocks)` on the same blocks of rows of each of `outputs`, and adds up its results in a fixed
-    /// order. `work` should be `#[inline(always)]`.
+    /// The same rows, as this rank's of longer vectors.
+    pub fn among(self, peers: Peers) -> Self {
+        Host { peers, ..self }
+    }
+
+    /// The ranks that hold the vectors.
+    pub fn peers(&self) -> &Peers {
+        &self.peers
+    }
+
+    /// Calls `work(rows, blocks)` on the same blocks of rows of each of `outputs`, and adds up this rank's results in a
+    /// fixed order. `work` should be `#[inline(always)]`.
     #[inline(always)]
     pub fn sweep<const N: usize>(
         &self,
@@ -67,7 +79,7 @@ impl<T: Scalar> Host<T> {
         if square.re.is_finite() && square.re > 1e-200 {
             square.re.sqrt()
         } else {
-            vector::norm_2(x).as_f64()
+            self.peers.hypot(vector::norm_2(x).as_f64())
         }
     }
 }
@@ -126,7 +138,10 @@ impl<T: Scalar> Space for Host<T> {
                 },
             )
         });
-        (0..xs.len()).map(|index| parts.iter().map(|sums| sums[index]).sum()).collect()
+        let mut dots: Vec<_> =
+            (0..xs.len()).map(|index| parts.iter().map(|sums| sums[index]).sum()).collect();
+        self.peers.add_up(&mut dots);
+        dots
     }
 
     fn norm(&self, x: &Buffer<T>) -> f64 {
@@ -149,6 +164,6 @@ impl<T: Scalar> Space for Host<T> {
                 vector::wide_dot(r, r)
             },
         );
-        self.root(square, r)
+        self.root(self.peers.sum(square), r)
     }
 }

@@ -12,6 +12,7 @@ mod host;
 mod krylov;
 mod lockstep;
 pub mod lsmr;
+mod peers;
 mod refine;
 mod space;
 
@@ -19,6 +20,7 @@ pub use accept::{Unscaled, Wide, Yardstick, backward_error_limit, row_norms};
 pub use converge::{Converged, Goal, Iteration, Judge, Pace};
 pub use host::{Host, runs};
 pub use krylov::{End, Krylov, Monitor, Preconditioned, Stop};
+pub use peers::{Peers, Reduce};
 pub use refine::{Budget, Measure, Refined, refine};
 pub use space::{Abort, Operator, Space};
 

@@ -1,4 +1,4 @@
-//! Sparse matrices on one machine: formats, products and preconditioners.
+//! Sparse matrices: formats, products and preconditioners.
 //!
 //! Nothing here checks an answer; the `backsolve` crate does. Shapes that do not agree cause a panic.
 
@@ -7,6 +7,7 @@
 #![allow(clippy::neg_cmp_op_on_partial_ord)]
 
 mod assemble;
+mod border;
 mod csr;
 mod input;
 pub mod nas;
@@ -17,9 +18,10 @@ mod traits;
 mod triangle;
 
 pub use assemble::Buckets;
+pub use border::{Border, NO_GROUP, Whole};
 pub use csr::Csr;
 pub use input::{Index, InputError, MOST_ROWS, PatternError, SparseRef};
 pub use precondition::{Incomplete, Jacobi, Multigrid};
-pub use product::{Product, lies_on_diagonals};
+pub use product::{AnyProduct, Finish, Multiply, Product, lies_on_diagonals};
 pub use traits::{Symmetry, Traits};
 pub use triangle::SparseTriangle;

@@ -1,9 +1,10 @@
 //! The CG kernel of the NAS Parallel Benchmarks, version 3.
 
-use crate::{Csr, Product};
+use crate::{AnyProduct, Border, Csr, Whole};
 use backsolve_core::{OutOfMemory, Team, c64};
 use backsolve_dense::Engine;
-use backsolve_iterate::{Abort, End, Host, Krylov, Operator, Preconditioned, Space};
+use backsolve_iterate::{Abort, End, Host, Krylov, Operator, Peers, Preconditioned, Space};
+use std::ops::Range;
 use std::time::Instant;
 
 const RCOND: f64 = 0.1;
@@ -49,49 +50,69 @@ pub struct Run {
     pub mops: f64,
     /// The entries of the matrix.
     pub nonzeros: usize,
-    /// See [`Product::storage`].
+    /// See [`AnyProduct::storage`].
     pub storage: &'static str,
 }
 
 impl Class {
-    /// The sparse vectors vᵢ, as rows.
-    fn vectors(&self, team: Team) -> Result<Csr<'static, f64>, OutOfMemory> {
+    /// Calls `visit(i, entries)` on each sparse vector vᵢ. They come from one stream, which cannot be entered midway.
+    fn for_each_vector(&self, mut visit: impl FnMut(usize, &[(usize, f64)])) {
         let (n, position_bits) = (self.order, self.order.next_power_of_two().ilog2());
-        Csr::from_entries(team, (n, n), |put| {
-            let mut state = 314_159_265u64;
-            let mut draw = || {
-                state = state.wrapping_mul(1_220_703_125) & ((1 << 46) - 1);
-                state
-            };
-            draw();
-            let mut taken = Vec::new();
-            for i in 0..n {
-                taken.clear();
-                while taken.len() < self.drawn {
-                    let (value, j) =
-                        (draw() as f64 / (1u64 << 46) as f64, (draw() >> (46 - position_bits)) as usize);
-                    if j < n && !taken.contains(&j) {
-                        taken.push(j);
-                        if j != i {
-                            put.entry(i, j, value);
-                        }
-                    }
+        let mut state = 314_159_265u64;
+        let mut draw = || {
+            state = state.wrapping_mul(1_220_703_125) & ((1 << 46) - 1);
+            state
+        };
+        draw();
+        let mut entries: Vec<(usize, f64)> = Vec::new();
+        for i in 0..n {
+            entries.clear();
+            while entries.len() < self.drawn {
+                let (value, j) =
+                    (draw() as f64 / (1u64 << 46) as f64, (draw() >> (46 - position_bits)) as usize);
+                if j < n && entries.iter().all(|entry| entry.0 != j) {
+                    entries.push((j, value));
                 }
-                put.entry(i, i, 0.5);
             }
-        })
+            entries.retain(|entry| entry.0 != i);
+            entries.push((i, 0.5));
+            visit(i, &entries);
+        }
     }
 
-    /// A = Σ wᵢvᵢvᵢᵀ + (rcond − shift)·I. Each term is rounded the same way on both sides, so it is exactly symmetric.
-    pub fn matrix(&self, team: Team) -> Result<Csr<'static, f64>, OutOfMemory> {
-        let (n, vectors) = (self.order, self.vectors(team)?);
-        let (users, ratio) = (vectors.transposed(false)?, RCOND.powf(1.0 / n as f64));
+    /// The entries of each row, nearly: terms that fall on one entry beside the diagonal count once each.
+    pub fn entries_per_row(&self) -> Vec<u32> {
+        let mut counts = vec![1; self.order];
+        self.for_each_vector(|_, entries| {
+            entries.iter().for_each(|entry| counts[entry.0] += entries.len() as u32 - 1)
+        });
+        counts
+    }
+
+    /// Some `rows` of A = Σ wᵢvᵢvᵢᵀ + (rcond − shift)·I. Each term is rounded the same way on both sides, so A is
+    /// exactly symmetric.
+    pub fn rows(&self, team: Team, rows: Range<usize>) -> Result<Csr<'static, f64>, OutOfMemory> {
+        let (n, ratio) = (self.order, RCOND.powf(1.0 / self.order as f64));
+        let vectors = Csr::from_entries(team, (n, n), |put| {
+            self.for_each_vector(|i, entries| {
+                if entries.iter().any(|entry| rows.contains(&entry.0)) {
+                    entries.iter().for_each(|&(j, value)| put.entry(i, j, value));
+                }
+            });
+        })?;
+        let users = Csr::from_entries(team, (rows.len(), n), |put| {
+            vectors.for_each(|i, j, value| {
+                if rows.contains(&j) {
+                    put.entry(j - rows.start, i, value);
+                }
+            });
+        })?;
         let weights: Vec<f64> =
             std::iter::successors(Some(1.0), |weight| Some(weight * ratio)).take(n).collect();
         // Each vector gives a row at most `drawn` entries beside the diagonal one.
         Csr::from_row_sums(
             team,
-            (n, n),
+            (rows.len(), n),
             |row| users.offsets()[row] * self.drawn + row,
             |row, sum| {
                 let (indices, entries) = users.row(row);
@@ -104,18 +125,31 @@ impl Class {
                             .map(|(&j, other)| (j, weights[i as usize] * (own * other))),
                     );
                 }
-                sum.add([(row as u32, RCOND - self.shift)]);
+                sum.add([((rows.start + row) as u32, RCOND - self.shift)]);
             },
         )
     }
 
-    /// Builds the matrix, and times the inverse power method on the product and the CG that every solve uses.
+    /// Builds the matrix, and runs the benchmark on one machine.
     pub fn run(&self, engine: Engine<'_>) -> Result<Run, Abort> {
-        let matrix = self.matrix(engine.team)?;
-        let (a, nonzeros) = (Product::new(engine, &matrix)?, matrix.nonzeros());
+        let matrix = self.rows(engine.team, 0..self.order)?;
+        let (a, nonzeros) = (Whole.product(engine, &matrix)?, matrix.nonzeros());
         drop(matrix);
-        let space = Host::new(self.order, engine.team, engine.isa);
-        let system = Preconditioned { space: &space, a: &a, m: None };
+        self.run_on(engine, (&a, self.order, nonzeros), Peers::default(), || Ok(()))
+    }
+
+    /// Times the inverse power method on the CG that every solve uses. `a` is the product for this rank's `rows`, which
+    /// have so many `nonzeros`. `on_start` is called as the clock starts.
+    pub fn run_on(
+        &self,
+        engine: Engine<'_>,
+        (a, rows, nonzeros): (&AnyProduct<f64>, usize, usize),
+        peers: Peers,
+        on_start: impl FnOnce() -> Result<(), Abort>,
+    ) -> Result<Run, Abort> {
+        let [nonzeros] = peers.counts([nonzeros]);
+        let space = Host::new(rows, engine.team, engine.isa).among(peers);
+        let system = Preconditioned { space: &space, a, m: None };
         let (mut x, mut z, mut r) = (space.vector()?, space.vector()?, space.vector()?);
         let mut power_method = |steps: usize| {
             let mut outcome = (f64::NAN, f64::NAN);
@@ -142,9 +176,11 @@ impl Class {
             Ok(outcome)
         };
         power_method(1)?;
+        on_start()?;
         let start = Instant::now();
         let (zeta, residual) = power_method(self.steps)?;
-        let (seconds, per_row) = (start.elapsed().as_secs_f64(), self.drawn * (self.drawn + 1));
+        let (seconds, per_row) =
+            (space.peers().max(start.elapsed().as_secs_f64()), self.drawn * (self.drawn + 1));
         let operations = 2 * self.steps * self.order * (3 + per_row + INNER_STEPS * (5 + per_row) + 3);
         let verified = (zeta - self.reference).abs() <= TOLERANCE * self.reference;
         Ok(Run {

@@ -2,6 +2,7 @@
 
 use crate::Csr;
 use backsolve_core::{Real, Scalar, Team};
+use backsolve_iterate::Peers;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -17,6 +18,19 @@ pub enum Symmetry {
     Near,
     /// Equal.
     Exact,
+}
+
+impl Symmetry {
+    /// That of an entry and its conjugated mirror `image`, between diagonal entries of the sizes that `diagonals` gives.
+    #[inline]
+    pub fn of_pair<T: Scalar>(entry: T, image: T, diagonals: impl FnOnce() -> [T; 2]) -> Self {
+        if entry == image {
+            return Symmetry::Exact;
+        }
+        let scale: f64 = diagonals().iter().map(|diagonal| diagonal.abs1().as_f64().sqrt()).product();
+        let allowed = ROUNDING * T::ROUNDOFF * scale.max(entry.abs1().as_f64());
+        if (entry - image).abs1().as_f64() <= allowed { Symmetry::Near } else { Symmetry::None }
+    }
 }
 
 /// Figures of the rows. A row's size is the sum of |re| + |im| over its entries.
@@ -46,6 +60,20 @@ impl Traits {
     /// Whether nearly all of the `rows` are like diffusion, and none lacks its diagonal entry.
     pub fn is_diffusive(&self, rows: usize) -> bool {
         self.signs[2] == 0 && 10 * self.diffusive_rows >= 9 * rows
+    }
+
+    /// Those of all ranks' rows, from this one's. The bandwidths are not known.
+    pub fn among(self, peers: &Peers) -> Self {
+        let [least, greatest, coupling] = peers.maxima([-self.sizes.0, self.sizes.1, self.coupling]);
+        let [positive, negative, zero] = self.signs;
+        let [signs @ .., diffusive_rows] = peers.counts([positive, negative, zero, self.diffusive_rows]);
+        Traits {
+            bandwidths: (usize::MAX, usize::MAX),
+            sizes: (-least, greatest),
+            signs,
+            coupling,
+            diffusive_rows,
+        }
     }
 
     #[inline]
@@ -97,34 +125,39 @@ impl<T: Scalar> Csr<'_, T> {
 
     /// How near this is to Hermitian. It is found out once.
     pub fn symmetry(&self, team: Team) -> Symmetry {
-        *self.symmetry.get_or_init(|| match self.rows() == self.cols() {
-            false => Symmetry::None,
-            true => match self.compare_with_mirror(team, true) {
-                (symmetry, mirrored) if symmetry == Symmetry::None || mirrored == self.nonzeros() => symmetry,
-                _ => self.compare_with_mirror(team, false).0.min(Symmetry::Near),
-            },
+        let is_square = self.rows() == self.cols();
+        *self.symmetry.get_or_init(|| {
+            if is_square { self.leading_symmetry(team, self.nonzeros()) } else { Symmetry::None }
         })
+    }
+
+    /// The same for the square block on the left of a wide matrix, which has so many `entries`.
+    pub fn leading_symmetry(&self, team: Team, entries: usize) -> Symmetry {
+        match self.compare_with_mirror(team, true) {
+            (symmetry, mirrored) if symmetry == Symmetry::None || mirrored == entries => symmetry,
+            _ => self.compare_with_mirror(team, false).0.min(Symmetry::Near),
+        }
     }
 
     /// Looks up the mirror images of one triangle. Also returns how many entries in all have one.
     fn compare_with_mirror(&self, team: Team, upper: bool) -> (Symmetry, usize) {
         let ((team, shares), differs) = (self.shares(team), AtomicBool::new(false));
-        let (offsets, all_columns, all_values) = (self.offsets(), self.columns(), self.values());
+        let (order, offsets, all_columns, all_values) =
+            (self.rows(), self.offsets(), self.columns(), self.values());
         let compare = |rows: Range<usize>| {
             let (mut symmetry, mut mirrored) = (Symmetry::Exact, 0);
             for (i, columns, values) in self.rows_in(rows).take_while(|_| !differs.load(Relaxed)) {
-                for (&j, &value) in columns.iter().zip(values).filter(|&(&j, _)| (j as usize >= i) == upper) {
+                for (&j, &value) in columns
+                    .iter()
+                    .zip(values)
+                    .filter(|&(&j, _)| (j as usize >= i) == upper && (j as usize) < order)
+                {
                     let (j, start) = (j as usize, offsets[j as usize]);
                     let place = position(&all_columns[start..offsets[j + 1]], i as u32);
                     mirrored += place.map_or(0, |_| 1 + usize::from(i != j));
                     let image = place.map_or(T::ZERO, |place| all_values[start + place].conjugate());
-                    if value != image {
-                        let scale =
-                            self.at(i, i).abs1().as_f64().sqrt() * self.at(j, j).abs1().as_f64().sqrt();
-                        let is_near = (value - image).abs1().as_f64()
-                            <= ROUNDING * T::ROUNDOFF * scale.max(value.abs1().as_f64());
-                        symmetry = symmetry.min(if is_near { Symmetry::Near } else { Symmetry::None });
-                    }
+                    symmetry =
+                        symmetry.min(Symmetry::of_pair(value, image, || [self.at(i, i), self.at(j, j)]));
                 }
                 if symmetry == Symmetry::None {
                     differs.store(true, Relaxed);

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 const STATUSES: [Status; 4] =
     [Status::Singular, Status::NotConverged, Status::InvalidInput, Status::Unavailable];
+const OPERANDS: [&str; 3] = ["A", "B", "X0"];
 
 impl Cluster {
     /// `own` if every rank has an `Ok`, and otherwise one rank's error on all. This spreads a failure of the caller's,
@@ -46,9 +47,13 @@ fn account(error: &Error) -> Vec<u8> {
     let words: [u64; 4] = match *error {
         Error::Singular { rcond } => [1, rcond.to_bits(), 0, 0],
         Error::OutOfMemory(OutOfMemory { bytes }) => [2, bytes as u64, 0, 0],
-        Error::NotFinite { operand, row, col, value } => {
-            [3 + u64::from(operand == "B"), row as u64, col as u64, value.to_bits()]
-        }
+        Error::NoWindows => [3, 0, 0, 0],
+        Error::NotFinite { operand, row, col, value } => [
+            4 + OPERANDS.iter().position(|&name| name == operand).unwrap_or(0) as u64,
+            row as u64,
+            col as u64,
+            value.to_bits(),
+        ],
         _ => [0, STATUSES.iter().position(|&status| status == error.status()).unwrap_or(0) as u64, 0, 0],
     };
     [bytemuck::bytes_of(&words), error.to_string().as_bytes()].concat()
@@ -59,8 +64,9 @@ fn retold(rank: usize, account: &[u8]) -> Error {
     match bytemuck::pod_read_unaligned::<[u64; 4]>(words) {
         [1, rcond, ..] => Error::Singular { rcond: f64::from_bits(rcond) },
         [2, bytes, ..] => OutOfMemory { bytes: bytes as usize }.into(),
-        [kind @ (3 | 4), row, col, value] => Error::NotFinite {
-            operand: if kind == 3 { "A" } else { "B" },
+        [3, ..] => Error::NoWindows,
+        [kind @ 4..=6, row, col, value] => Error::NotFinite {
+            operand: OPERANDS[kind as usize - 4],
             row: row as usize,
             col: col as usize,
             value: f64::from_bits(value),

@@ -1,4 +1,4 @@
-//! Dense systems that are spread over the ranks of a cluster.
+//! Systems that are spread over the ranks of a cluster.
 //!
 //! Every rank makes the same calls in the same order, and gets the same status from each.
 //!
@@ -22,14 +22,16 @@ mod agreement;
 mod factors;
 mod plan;
 mod solve;
+mod sparse;
 mod sums;
 
 pub use backsolve_cluster::model::Prediction;
 #[cfg(feature = "mpi")]
 pub use backsolve_cluster::transport::Mpi;
-pub use backsolve_cluster::transport::{Buffer, Threads, Transport};
-pub use backsolve_cluster::{Broadcast, Grid, RankReport, Schedule};
+pub use backsolve_cluster::transport::{Buffer, Threads, Transport, Window};
+pub use backsolve_cluster::{Broadcast, Grid, RankReport, Schedule, Traffic};
 pub use plan::Plan;
+pub use sparse::{Exchange, Timed, balanced_rows, count_traffic};
 
 use crate::{AsMatrix, Element, Error, Mat, Solver};
 use backsolve_cluster::{Frame, Hosts, Layout, Network, Tactics, model, time_broadcasts};
@@ -53,7 +55,7 @@ pub enum Weights {
     Measured,
 }
 
-/// A connection to all ranks, and the options for the factors' layout.
+/// A connection to all ranks, and the options for the factors' layout and for sparse products.
 #[derive(Clone)]
 #[must_use]
 pub struct Cluster {
@@ -63,6 +65,7 @@ pub struct Cluster {
     block: Option<usize>,
     weights: Weights,
     tactics: Tactics,
+    exchange: Exchange,
 }
 
 /// The rows and columns of A that this rank holds. It holds the same rows of B and X.
@@ -89,10 +92,12 @@ impl Cluster {
             block: None,
             weights: Weights::Equal,
             tactics: Tactics::default(),
+            exchange: Exchange::Auto,
         }
     }
 
-    /// The grid, which must have a place for each rank. The default is one row for fewer than 32 ranks.
+    /// The grid, which must have a place for each rank. The default is one row for fewer than 32 ranks, and
+    /// for [`Exchange::Grid`] the nearest to a square.
     pub fn grid(self, grid: Grid) -> Self {
         Cluster { grid: Some(grid), ..self }
     }
@@ -117,6 +122,11 @@ impl Cluster {
         Cluster { tactics: Tactics { schedule, ..self.tactics }, ..self }
     }
 
+    /// How sparse products exchange their vectors. If one is named, the method `auto` iterates first.
+    pub fn exchange(self, exchange: Exchange) -> Self {
+        Cluster { exchange, ..self }
+    }
+
     /// This rank, from 0.
     pub fn rank(&self) -> usize {
         self.network.rank()
@@ -136,12 +146,16 @@ impl Cluster {
     /// The share of a rank that holds `rows` whole rows, after those of the ranks before it. A solve then sends
     /// most of A once, in the precision of the factors.
     pub fn share_of_rows(&self, rows: usize) -> Result<Share, Error> {
-        let (layout, _) = self.together(|| {
-            let counts = self.network.gather_all(rows)?;
-            require_order(counts.iter().fold(0, |sum, &count| count.saturating_add(sum)))?;
-            Ok(Layout::of_rows(&counts))
-        })?;
-        Ok(Share { frame: Arc::new(Frame::new(self.network.clone(), layout)), suits_factors: false })
+        Ok(self.together(|| self.whole_rows(rows))?.0)
+    }
+
+    fn whole_rows(&self, rows: usize) -> Result<Share, Error> {
+        let counts = self.network.gather_all(rows)?;
+        require_order(counts.iter().fold(0, |sum, &count| count.saturating_add(sum)))?;
+        Ok(Share {
+            frame: Arc::new(Frame::new(self.network.clone(), Layout::of_rows(&counts))),
+            suits_factors: false,
+        })
     }
 
     /// All rows of X, on every rank, from each rank's own.
@@ -173,9 +187,8 @@ impl Cluster {
         let grid =
             self.grid.unwrap_or(if by_rows { Grid { rows: ranks, cols: 1 } } else { Grid::for_ranks(ranks) });
         let refuse = |message: String| Err(Error::BadOption(message));
-        if grid.rows.checked_mul(grid.cols) != Some(ranks) {
-            return refuse(format!("the grid {grid} does not match the number of ranks, which is {ranks}"));
-        } else if by_rows && grid.cols > 1 {
+        self.require_fit(grid)?;
+        if by_rows && grid.cols > 1 {
             return refuse(format!("the schedule by rows needs the grid {ranks}x1, not {grid}"));
         } else if self.block == Some(0) {
             return refuse("the block size must be at least 1".into());
@@ -205,6 +218,16 @@ impl Cluster {
         Ok(Arc::new(Frame::new(self.network.clone(), Layout::block_cyclic(order, grid, block, &weights))))
     }
 
+    fn require_fit(&self, grid: Grid) -> Result<(), Error> {
+        let ranks = self.size();
+        match grid.rows.checked_mul(grid.cols) == Some(ranks) {
+            true => Ok(()),
+            false => Err(Error::BadOption(format!(
+                "the grid {grid} does not match the number of ranks, which is {ranks}"
+            ))),
+        }
+    }
+
     fn on_own_threads<'a>(&self, solver: &Solver<'a>) -> Solver<'a> {
         solver.threads(solver.threads.unwrap_or(self.hosts.team.size()))
     }
@@ -226,6 +249,10 @@ impl Cluster {
         }
         Ok(())
     }
+}
+
+fn slowest(ranks: &[RankReport]) -> f64 {
+    ranks.iter().map(|rank| rank.compute_seconds + rank.communication_seconds).fold(0.0, f64::max)
 }
 
 fn require_order(order: usize) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! A solve on a cluster. Vectors are whole on every rank, with the same bits, so each rank climbs the same ladder.
 
-use super::{Cluster, Share};
+use super::{Cluster, Exchange, Share, slowest};
 use crate::input::{copy_if_scattered, require_finite, require_finite_in};
 use crate::ladder::{self, Failure};
 use crate::matrix::Matrix;
@@ -38,10 +38,10 @@ impl Solver<'_> {
             cluster.require_shape(share, "A", a.shape(), share.cols().len())?;
             cluster.require_shape(share, "B", b.shape(), b.cols())?;
             if !matches!(method, Method::Auto | Method::Lu | Method::Cholesky | Method::Qr)
-                || solver.iteration::<T>().is_wanted()
+                || solver.iteration::<T>().is_wanted() || cluster.exchange != Exchange::Auto
             {
                 return Err(Error::BadOption(
-                    "a cluster has the methods auto, lu, cholesky and qr, and no preconditioner".into(),
+                    "for a dense matrix a cluster has the methods auto, lu, cholesky and qr, and no preconditioner or exchange".into(),
                 ));
             }
             solver.run(b.rows(), b, |engine, x| {
@@ -51,13 +51,11 @@ impl Solver<'_> {
                 solver.solve_spread(engine, (cluster, share), a, (b, x.view_mut()))
             })
         })?;
-        let slowest =
-            ranks.iter().map(|rank| rank.compute_seconds + rank.communication_seconds).fold(0.0, f64::max);
-        (solution.report.seconds, solution.report.ranks) = (slowest, ranks);
+        (solution.report.seconds, solution.report.ranks) = (slowest(&ranks), ranks);
         Ok(solution)
     }
 
-    fn solve_spread<T: Element>(
+    pub(super) fn solve_spread<T: Element>(
         &self,
         engine: Engine<'_>,
         (cluster, share): (&Cluster, &Share),

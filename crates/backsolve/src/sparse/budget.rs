@@ -27,10 +27,12 @@ const LARGE_ENTRIES: usize = 1 << 20;
 const LARGE_ORDER: usize = 10_000;
 
 /// The costs of one system.
-pub(super) struct Budget<'a, T: Scalar> {
-    engine: Engine<'a>,
-    a: &'a Csr<'a, T>,
-    fill: &'a Fill,
+pub(crate) struct Budget<'a, T: Scalar> {
+    /// What sparse factors would be made from. A cluster has none.
+    whole: Option<(Engine<'a>, &'a Csr<'a, T>, &'a Fill)>,
+    order: usize,
+    nonzeros: usize,
+    memory_limit: usize,
     columns: usize,
     /// The time of sparse factors, which is infinite if they do not fit.
     factors: OnceCell<Result<f64, Error>>,
@@ -38,7 +40,14 @@ pub(super) struct Budget<'a, T: Scalar> {
 
 impl<'a, T: Element> Budget<'a, T> {
     pub fn new(engine: Engine<'a>, a: &'a Csr<'a, T>, fill: &'a Fill, columns: usize) -> Self {
-        Budget { engine, a, fill, columns, factors: OnceCell::new() }
+        Budget {
+            whole: Some((engine, a, fill)),
+            ..Self::of_spread((a.rows(), a.nonzeros()), fill.memory_limit, columns)
+        }
+    }
+
+    pub fn of_spread((order, nonzeros): (usize, usize), memory_limit: usize, columns: usize) -> Self {
+        Budget { whole: None, order, nonzeros, memory_limit, columns, factors: OnceCell::new() }
     }
 
     /// The time of one iteration of CG with Jacobi's preconditioner.
@@ -48,15 +57,16 @@ impl<'a, T: Element> Budget<'a, T> {
 
     /// The least that sparse factors can take.
     fn handling(&self) -> f64 {
-        self.time(HANDLING[usize::from(self.a.rows() > CACHED_ORDER)])
+        self.time(HANDLING[usize::from(self.order > CACHED_ORDER)])
     }
 
     fn time(&self, [per_entry, per_unknown]: [f64; 2]) -> f64 {
-        per_entry * self.a.nonzeros() as f64 + per_unknown * self.a.rows() as f64
+        per_entry * self.nonzeros as f64 + per_unknown * self.order as f64
     }
 
     fn factors(&self) -> Result<f64, Error> {
-        let predict = || match self.fill.analysis(self.engine, first_method(self.engine, self.a), self.a) {
+        let Some((engine, a, fill)) = self.whole else { return Ok(f64::INFINITY) };
+        let predict = || match fill.analysis(engine, first_method(engine, a), a) {
             Ok(analysis) => Ok(analysis.flops() / SPARSE_RATE + self.handling()),
             Err(Failure::Final(Error::FactorsTooLarge { .. })) => Ok(f64::INFINITY),
             Err(Failure::Final(error)) => Err(error),
@@ -66,10 +76,10 @@ impl<'a, T: Element> Budget<'a, T> {
     }
 
     pub fn favours_iteration(&self, traits: &Traits) -> Result<bool, Error> {
-        let (n, columns) = (self.a.rows(), self.columns as f64);
+        let (n, columns) = (self.order, self.columns as f64);
         let iterating = TYPICAL_ITERATIONS * self.plain_iteration() * columns;
         let is_sure = traits.coupling < 1.0 || traits.is_diffusive(n);
-        let is_large = self.a.nonzeros() >= LARGE_ENTRIES || (is_sure && n >= LARGE_ORDER);
+        let is_large = self.nonzeros >= LARGE_ENTRIES || (is_sure && n >= LARGE_ORDER);
         if is_large && iterating <= 4.0 * self.handling() {
             return Ok(true);
         }
@@ -81,8 +91,8 @@ impl<'a, T: Element> Budget<'a, T> {
     }
 
     fn dense(&self) -> f64 {
-        let n = self.a.rows() as f64;
-        let fits = 3.0 * n * n * size_of::<T>() as f64 <= self.fill.memory_limit as f64;
+        let n = self.order as f64;
+        let fits = 3.0 * n * n * size_of::<T>() as f64 <= self.memory_limit as f64;
         if fits { n * n * (2.0 / 3.0 * n / DENSE_RATE + 6.0) } else { f64::INFINITY }
     }
 

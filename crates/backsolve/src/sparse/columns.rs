@@ -30,9 +30,14 @@ pub(super) struct Stage<'a, T: Scalar> {
 }
 
 /// B, and X as far as it is known.
-pub(super) struct Sides<'a, T: Scalar> {
+pub(super) struct Sides<'a, T: Element> {
     extras: &'a Iteration<'a, T>,
     engine: Engine<'a>,
+    space: &'a Host<T>,
+    /// That of the whole matrix.
+    order: usize,
+    /// Whether any rank has one.
+    has_callback: bool,
     system: (&'a Seen<'a, T>, &'a Scaling),
     b: MatRef<'a, T>,
     x: MatMut<'a, T>,
@@ -48,6 +53,7 @@ impl<'a, T: Element> Sides<'a, T> {
     pub fn new(
         extras: &'a Iteration<'a, T>,
         engine: Engine<'a>,
+        (space, order): (&'a Host<T>, usize),
         system: (&'a Seen<'a, T>, &'a Scaling),
         (b, mut x): (MatRef<'a, T>, MatMut<'a, T>),
     ) -> Self {
@@ -56,7 +62,21 @@ impl<'a, T: Element> Sides<'a, T> {
             None => x.fill(T::ZERO),
         }
         let worst = Report { rcond: None, residual: Some(0.0), ..Report::of_nothing::<T>(engine) };
-        Sides { extras, engine, system, b, x, done: 0, worst, carried: 0, made: 0 }
+        let has_callback = space.peers().any(extras.callback.is_some());
+        Sides {
+            extras,
+            engine,
+            space,
+            order,
+            has_callback,
+            system,
+            b,
+            x,
+            done: 0,
+            worst,
+            carried: 0,
+            made: 0,
+        }
     }
 
     pub fn iterations_made(&self) -> usize {
@@ -93,13 +113,15 @@ impl<'a, T: Element> Sides<'a, T> {
 
     fn solve_column(&mut self, stage: &Stage<'_, T>, made: usize) -> Result<Converged, Error> {
         let (Iteration { solver, callback, .. }, engine, n, col) =
-            (*self.extras, self.engine, self.b.rows(), self.done);
-        let space = Host::new(n, engine.team, engine.isa);
+            (*self.extras, self.engine, self.order, self.done);
+        let (space, peers) = (self.space, self.space.peers());
         let (mut b, mut x) = (space.vector()?, space.vector()?);
         engine.copy(MatMut::column(&mut b), self.b.block(.., col..=col));
         engine.copy(MatMut::column(&mut x), self.x.view().block(.., col..=col));
-        let (exponent, unscaled) = self.system.1.normalize(&mut b)?;
-        if !shift(&mut x, -exponent).is_finite || b.iter().all(|&entry| entry == T::ZERO) {
+        let (exponent, unscaled) = self.system.1.normalize(peers, &mut b)?;
+        if peers.any(!shift(&mut x, -exponent).is_finite)
+            || peers.all(b.iter().all(|&entry| entry == T::ZERO))
+        {
             space.combine(&mut x, c64::ZERO, &[]);
         }
 
@@ -112,9 +134,8 @@ impl<'a, T: Element> Sides<'a, T> {
             let (iterations, steps) = (self.carried + pace.iterations, pace.iterations as f64);
             let fraction = (col as f64 + steps / (steps + pace.remaining.max(0.0))) / self.b.cols() as f64;
             engine.report(fraction).map_err(|_| Abort::Interrupted)?;
-            if callback.is_some_and(|callback| {
-                callback(Step { column: col, iterations, residual: pace.residual }).is_break()
-            }) {
+            let step = Step { column: col, iterations, residual: pace.residual };
+            if self.has_callback && peers.any(callback.is_some_and(|callback| callback(step).is_break())) {
                 Err(End::Stopped(Stop::Callback))
             } else if pace.idle > most_idle.max(pace.iterations / 2) {
                 Err(End::Stopped(Stop::Stagnated))
@@ -125,8 +146,8 @@ impl<'a, T: Element> Sides<'a, T> {
             }
         };
         let (own, judge) = (
-            self.extras.preconditioner.map(Foreign::new),
-            Column::new(engine, &space, self.system.0, unscaled, &b),
+            self.extras.preconditioner.map(|apply| Foreign::new(apply, peers.clone())),
+            Column::new(engine, space, self.system.0, unscaled, &b),
         );
         let m = stage.built.or(own.as_ref().map(|own| own as _));
         let is_broken = m.is_none() && stage.preconditioner != Preconditioner::None;
@@ -138,7 +159,7 @@ impl<'a, T: Element> Sides<'a, T> {
                 Method::Bicgstab => Krylov::Bicgstab,
                 _ => Krylov::Gmres { restart: solver.restart.unwrap_or(RESTART).min(n) },
             },
-            system: Preconditioned { space: &space, a: stage.a, m },
+            system: Preconditioned { space, a: stage.a, m },
             judge: &judge,
             goal: solver.tolerance.map_or(Goal::BackwardError(backward_error_limit::<T>(n)), Goal::Residual),
             cap: if is_broken { 0 } else { cap.saturating_sub(self.carried) },
@@ -148,7 +169,7 @@ impl<'a, T: Element> Sides<'a, T> {
         outcome.stop = outcome.stop.map(|stop| if is_broken { Stop::NoPreconditioner } else { stop });
 
         // An answer that loses digits on its way to the caller's units is checked again.
-        let Shifted { is_exact, is_finite } = shift(&mut x, exponent);
+        let Shifted { is_exact, is_finite } = shift(&mut x, exponent).among(peers);
         if !is_exact && outcome.stop.is_none() {
             let mut rounded = Buffer::copy_of(&x)?;
             shift(&mut rounded, -exponent);

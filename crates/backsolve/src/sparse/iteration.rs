@@ -11,7 +11,7 @@ use crate::route::Route;
 use crate::{AsMatrix, Element, Error, MatRef, Method, Preconditioner, Solution, Solver};
 use backsolve_core::MatMut;
 use backsolve_dense::Engine;
-use backsolve_iterate::Host;
+use backsolve_iterate::{Host, Peers};
 use std::ops::ControlFlow;
 
 /// A linear map of the caller's: `apply(x, y)` sets all of y, from x. `Break` ends the solve with
@@ -47,10 +47,10 @@ pub struct Step {
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Iteration<'a, T> {
-    pub(super) solver: Solver<'a>,
-    pub(super) guess: Option<MatRef<'a, T>>,
-    pub(super) preconditioner: Option<Apply<'a, T>>,
-    pub(super) callback: Option<&'a dyn Fn(Step) -> ControlFlow<()>>,
+    pub(crate) solver: Solver<'a>,
+    pub(crate) guess: Option<MatRef<'a, T>>,
+    pub(crate) preconditioner: Option<Apply<'a, T>>,
+    pub(crate) callback: Option<&'a dyn Fn(Step) -> ControlFlow<()>>,
 }
 
 impl<'a> Solver<'a> {
@@ -110,10 +110,11 @@ impl<'a, T: Element> Iteration<'a, T> {
         }
         self.run((b.rows(), b.rows()), b, |engine, x| {
             require_finite("B", b)?;
-            let (a, space) = (Foreign::new(a), Host::new(b.rows(), engine.team, engine.isa));
+            let (a, space) =
+                (Foreign::new(a, Peers::default()), Host::new(b.rows(), engine.team, engine.isa));
             let seen = Seen::probed(&space, &a)?;
             let scaling = Scaling::Uniform(a.exponent());
-            let mut sides = Sides::new(self, engine, (&seen, &scaling), (b, x));
+            let mut sides = Sides::new(self, engine, (&space, b.rows()), (&seen, &scaling), (b, x));
             match sides.advance(&Stage {
                 method,
                 a: &a,
@@ -150,6 +151,12 @@ impl<'a, T: Element> Iteration<'a, T> {
     ) -> Result<Solution<T>, Error> {
         require_square(shape)?;
         require_rows(shape.0, b)?;
+        self.check(b)?;
+        self.solver.run(b.rows(), b, |engine, x| work(engine, x.view_mut()))
+    }
+
+    /// Checks the guess and the preconditioner.
+    pub(crate) fn check(&self, b: MatRef<'_, T>) -> Result<(), Error> {
         if let Some(guess) = self.guess {
             if guess.shape() != b.shape() {
                 let ((rows, cols), (b_rows, b_cols)) = (guess.shape(), b.shape());
@@ -167,7 +174,7 @@ impl<'a, T: Element> Iteration<'a, T> {
                 ));
             }
         }
-        self.solver.run(b.rows(), b, |engine, x| work(engine, x.view_mut()))
+        Ok(())
     }
 
     /// Whether the options ask for an iteration.

@@ -3,8 +3,8 @@
 use crate::{Element, Error, Random, Scalar};
 use backsolve_core::{Buffer, OutOfMemory, Real, c64, vector};
 use backsolve_dense::Engine;
-use backsolve_iterate::{Abort, Host, Judge, Measure, Operator, Space, Wide};
-use backsolve_sparse::{Csr, Traits};
+use backsolve_iterate::{Abort, Host, Judge, Measure, Operator, Peers, Space, Wide};
+use backsolve_sparse::{Border, Csr, Traits};
 
 /// The products from which the sizes of an unseen matrix's rows are estimated.
 const PROBES: usize = 4;
@@ -19,6 +19,20 @@ pub(super) fn is_extreme<T: Scalar>(exponent: i32) -> bool {
 pub(super) struct Shifted {
     pub is_exact: bool,
     pub is_finite: bool,
+}
+
+impl Shifted {
+    /// What holds on all ranks.
+    pub fn among(self, peers: &Peers) -> Self {
+        let [exact, finite] =
+            peers.counts([!self.is_exact, !self.is_finite].map(usize::from)).map(|faults| faults == 0);
+        Shifted { is_exact: exact, is_finite: finite }
+    }
+}
+
+/// The exponent of the greatest |xᵢ|·2^eᵢ on any rank.
+fn top_exponent<T: Scalar>(peers: &Peers, x: &[T], exponents: impl Iterator<Item = i32> + Clone) -> i32 {
+    peers.max(Wide::norm_max(x, exponents).exponent.into()) as i32
 }
 
 /// x ← 2^`exponent`·x. What it says of the result holds for a finite x.
@@ -79,29 +93,33 @@ impl Scaling {
     }
 
     /// b ← 2⁻ᵉRb, of size about one. Returns e, and the way back to the caller's norm if that differs.
-    pub fn normalize<T: Element>(&self, b: &mut [T]) -> Result<(i32, Option<Unscaled<'_>>), OutOfMemory> {
-        let Scaling::Rows(rows) = self else { return Ok((self.shift(b), None)) };
+    pub fn normalize<T: Element>(
+        &self,
+        peers: &Peers,
+        b: &mut [T],
+    ) -> Result<(i32, Option<Unscaled<'_>>), OutOfMemory> {
+        let Scaling::Rows(rows) = self else { return Ok((self.shift(peers, b), None)) };
         let given = Buffer::copy_of(b)?;
-        let (exponent, top) = (self.shift(b), Wide::norm_max(&given, std::iter::repeat(0)).exponent);
+        let (exponent, top) = (self.shift(peers, b), top_exponent(peers, &given, std::iter::repeat(0)));
         let widened = |entry: &T, shift: i32| entry.cast::<c64>().times_power_of_two(shift);
         let given = given.iter().map(|entry| widened(entry, -top));
         let kept = b.iter().zip(rows).map(|(entry, row)| widened(entry, exponent - top - row));
-        let lost = norm_of(given.clone().zip(kept).map(|(given, kept)| (given - kept).modulus()));
-        let b_norm = norm_of(given.map(Scalar::modulus));
+        let lost = norm_of(peers, given.clone().zip(kept).map(|(given, kept)| (given - kept).modulus()));
+        let b_norm = norm_of(peers, given.map(Scalar::modulus));
         Ok((exponent, Some(Unscaled { rows, unit: exponent - top, b_norm, lost })))
     }
 
-    fn shift<T: Element>(&self, b: &mut [T]) -> i32 {
-        let size = vector::norm_max(b);
+    fn shift<T: Element>(&self, peers: &Peers, b: &mut [T]) -> i32 {
+        let size = peers.norm_max(b);
         let is_moderate = size.finite() && !is_extreme::<T>(size.exponent());
-        if size == T::Real::ZERO || (is_moderate && matches!(self, Scaling::Uniform(0))) {
+        if size == 0.0 || (is_moderate && matches!(self, Scaling::Uniform(0))) {
             return 0;
         }
-        let mut exponent = Wide::norm_max(b, (0..b.len()).map(|i| self.of_row(i))).exponent;
+        let mut exponent = top_exponent(peers, b, (0..b.len()).map(|i| self.of_row(i)));
         // Among uneven rows, an entry that is tiny beside the largest may still be all that its own row has.
         let is_lost =
             |entry: &T, shift: i32| entry.times_power_of_two(shift).times_power_of_two(-shift) != *entry;
-        if matches!(self, Scaling::Uniform(0)) && b.iter().any(|entry| is_lost(entry, -exponent)) {
+        if matches!(self, Scaling::Uniform(0)) && peers.any(b.iter().any(|entry| is_lost(entry, -exponent))) {
             exponent = 0;
         }
         b.iter_mut()
@@ -122,21 +140,22 @@ pub(super) struct Unscaled<'a> {
 
 impl Unscaled<'_> {
     /// ‖b − Ax‖₂ / ‖b‖₂, from the scaled residual.
-    fn relative<T: Element>(&self, r: &[T]) -> f64 {
+    fn relative<T: Element>(&self, peers: &Peers, r: &[T]) -> f64 {
         let unscaled =
             |(entry, row): (&T, &i32)| entry.modulus().as_f64().times_power_of_two(self.unit - row);
-        (norm_of(r.iter().zip(self.rows).map(unscaled)) + self.lost) / self.b_norm
+        (norm_of(peers, r.iter().zip(self.rows).map(unscaled)) + self.lost) / self.b_norm
     }
 }
 
-fn norm_of(entries: impl Iterator<Item = f64>) -> f64 {
-    vector::norm_2(&entries.collect::<Vec<_>>())
+fn norm_of(peers: &Peers, entries: impl Iterator<Item = f64>) -> f64 {
+    peers.hypot(vector::norm_2(&entries.collect::<Vec<_>>()))
 }
 
 /// The matrix Â, as far as it can be seen.
-pub(super) enum Seen<'a, T: Scalar> {
+pub(super) enum Seen<'a, T: Element> {
     Entries {
         a: &'a Csr<'a, T>,
+        border: &'a dyn Border<T>,
         least_row_norm: f64,
     },
     /// Only products, and what ‖A‖∞ is worth to each row.
@@ -171,7 +190,7 @@ impl<'a, T: Element> Seen<'a, T> {
 }
 
 /// Âx = b̂ for one column.
-pub(super) struct Column<'a, T: Scalar> {
+pub(super) struct Column<'a, T: Element> {
     engine: Engine<'a>,
     space: &'a Host<T>,
     seen: &'a Seen<'a, T>,
@@ -194,16 +213,17 @@ impl<'a, T: Element> Column<'a, T> {
 
 impl<T: Element> Judge<Host<T>> for Column<'_, T> {
     fn measure(&self, r: &mut Buffer<T>, x: &Buffer<T>) -> Result<Measure, Abort> {
-        let x_norm = vector::norm_max(x).as_f64();
+        let peers = self.space.peers();
+        let x_norm = peers.norm_max(x);
         let backward_error = match self.seen {
             _ if x_norm == 0.0 => {
                 self.space.copy(r, self.b);
                 let error = if self.b_norm == 0.0 { 0.0 } else { 1.0 };
                 return Ok(Measure { backward_error: error, residual: error });
             }
-            Seen::Entries { a, .. } => {
+            Seen::Entries { a, border, .. } => {
                 self.space.copy(r, self.b);
-                a.subtract_exactly(self.engine, r, x, x_norm)
+                peers.max(a.subtract_exactly(self.engine, r, border.extend(x)?.as_ref().unwrap_or(x), x_norm))
             }
             Seen::Products { a, row_norms } => {
                 a.apply(r, x)?;
@@ -218,7 +238,7 @@ impl<T: Element> Judge<Host<T>> for Column<'_, T> {
         };
         let backward_error = if x_norm.is_finite() { backward_error } else { f64::NAN };
         let residual = match &self.unscaled {
-            Some(unscaled) => unscaled.relative(r),
+            Some(unscaled) => unscaled.relative(peers, r),
             None => self.space.norm(r) / self.b_norm,
         };
         Ok(Measure { backward_error, residual })

@@ -3,19 +3,20 @@
 use super::iteration::Apply;
 use super::judge::{is_extreme, shift};
 use crate::Scalar;
-use backsolve_core::{Buffer, Real, vector};
-use backsolve_iterate::{Abort, Host, Operator};
+use backsolve_core::{Buffer, Real};
+use backsolve_iterate::{Abort, Host, Operator, Peers};
 use std::cell::OnceCell;
 
 /// The map times a power of two, which its first image fixes.
 pub(super) struct Foreign<'a, T> {
     apply: Apply<'a, T>,
+    peers: Peers,
     exponent: OnceCell<i32>,
 }
 
 impl<'a, T> Foreign<'a, T> {
-    pub fn new(apply: Apply<'a, T>) -> Self {
-        Foreign { apply, exponent: OnceCell::new() }
+    pub fn new(apply: Apply<'a, T>, peers: Peers) -> Self {
+        Foreign { apply, peers, exponent: OnceCell::new() }
     }
 
     /// The exponent of that power. It is zero unless the map's gain is near an end of the range.
@@ -38,8 +39,7 @@ impl<T: Scalar> Operator<Host<T>> for Foreign<'_, T> {
             return Err(Abort::Interrupted);
         }
         let exponent = *self.exponent.get_or_init(|| {
-            let size =
-                |v: &[T]| Some(vector::norm_max(v)).filter(|&size| size > T::Real::ZERO && size.finite());
+            let size = |v: &[T]| Some(self.peers.norm_max(v)).filter(|&size| size > 0.0 && size.is_finite());
             let inverse_gain = size(x).zip(size(y)).map(|(x, y)| x.exponent() - y.exponent());
             inverse_gain.filter(|&exponent| is_extreme::<T>(exponent)).unwrap_or(0)
         });

@@ -12,7 +12,7 @@ mod judge;
 mod map;
 mod nas;
 mod operator;
-mod strategy;
+pub(crate) mod strategy;
 mod unfinished;
 mod way;
 
@@ -21,6 +21,7 @@ pub use iteration::{Apply, Iteration, Step};
 pub use operator::Operator;
 pub use unfinished::Unfinished;
 
+pub(crate) use budget::Budget;
 pub(crate) use input::{compressed, expanded};
 
 use crate::input::require_square;

@@ -6,7 +6,7 @@ use crate::input::copy_of;
 use crate::{AsMatrix, Element, Error, Layout, Mat, MatRef, Scalar, Solver, Transpose};
 use backsolve_core::{MatMut, Team, vector};
 use backsolve_dense::Engine;
-use backsolve_sparse::{Csr, InputError, Product, Symmetry};
+use backsolve_sparse::{Csr, InputError, Multiply, Product, Symmetry};
 use std::sync::OnceLock;
 
 /// From this many vectors on, one pass over the plain rows beats a tuned product for each.

@@ -9,8 +9,8 @@ use crate::matrix::Matrix;
 use crate::{Attempt, Element, Error, MatRef, Method, Preconditioner, Report, Setback, Stop, Structure};
 use backsolve_core::{Buffer, MatMut};
 use backsolve_dense::Engine;
-use backsolve_iterate::{Host, Operator, Pace};
-use backsolve_sparse::{Csr, Incomplete, Jacobi, Multigrid, Product, Symmetry, Traits, lies_on_diagonals};
+use backsolve_iterate::{Host, Operator, Pace, Peers};
+use backsolve_sparse::{Border, Csr, Incomplete, Jacobi, Multigrid, Symmetry, Traits, lies_on_diagonals};
 
 /// Below this order multigrid does not repay its set-up.
 const MULTIGRID_ORDER: usize = 2000;
@@ -121,24 +121,26 @@ pub(super) fn attempt(report: &Report, stop: Stop) -> Attempt {
 
 /// The commonest singular matrix, of a problem with no boundary, has rows that sum to zero. Seeing that spares the
 /// factors that would otherwise have to show it.
-fn refuse_if_floating<T: Element>(engine: Engine<'_>, a: &Csr<'_, T>) -> Result<(), Error> {
-    let (mut sums, ones) = (Buffer::filled(a.rows(), T::ZERO)?, Buffer::filled(a.rows(), T::ONE)?);
-    let rcond = a.subtract_exactly(engine, &mut sums, &ones, 1.0);
+fn refuse_if_floating<T: Element>(engine: Engine<'_>, peers: &Peers, a: &Csr<'_, T>) -> Result<(), Error> {
+    let (mut sums, ones) = (Buffer::filled(a.rows(), T::ZERO)?, Buffer::filled(a.cols(), T::ONE)?);
+    let rcond = peers.max(a.subtract_exactly(engine, &mut sums, &ones, 1.0));
     if rcond <= 2.0 * T::ROUNDOFF { Err(Error::Singular { rcond }) } else { Ok(()) }
 }
 
-/// Solves AX = B by iterating, for finite A and B.
-pub(super) fn solve<T: Element>(
+/// Solves AX = B by iterating, for finite A and B. `traits` are those of the whole matrix.
+pub(crate) fn solve<T: Element>(
     extras: &Iteration<'_, T>,
     engine: Engine<'_>,
-    (a, traits): (&Csr<'_, T>, &Traits),
+    (a, border, traits): (&Csr<'_, T>, &dyn Border<T>, &Traits),
     budget: &Budget<'_, T>,
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<Report, Error> {
-    let (solver, order, is_hermitian) = (extras.solver, a.rows(), a.symmetry(engine.team) >= Symmetry::Near);
+    let (solver, order, peers) = (extras.solver, border.order(a), border.peers());
+    let is_hermitian = border.symmetry(engine.team, a)? >= Symmetry::Near;
     let wants_hermitian = matches!(solver.method, Method::Cg | Method::Minres);
     if !is_hermitian && (wants_hermitian || solver.preconditioner == Preconditioner::Ic) {
-        let (method, reason) = (solver.method, asymmetry(Matrix::sparse(a), T::ROUNDOFF.sqrt()));
+        let (method, reason) =
+            (solver.method, asymmetry(peers.is_alone().then(|| Matrix::sparse(a)), T::ROUNDOFF.sqrt()));
         return Err(match wants_hermitian {
             true => Error::WrongMethod { method, reason },
             false => {
@@ -148,13 +150,15 @@ pub(super) fn solve<T: Element>(
     }
     let scaling = Scaling::of(a, traits, !is_hermitian && extras.preconditioner.is_none());
     let scaled = scaling.apply(engine, a)?;
-    let least_row_norm = scaled.as_ref().map_or(*traits, |scaled| scaled.traits(engine.team)).sizes.0;
-    let (a, space) = (scaled.as_ref().unwrap_or(a), Host::new(order, engine.team, engine.isa));
-    let (product, seen) = (Product::new(engine, a)?, Seen::Entries { a, least_row_norm });
+    let least_row_norm =
+        scaled.as_ref().map_or(*traits, |scaled| scaled.traits(engine.team).among(&peers)).sizes.0;
+    let (a, space) =
+        (scaled.as_ref().unwrap_or(a), Host::new(a.rows(), engine.team, engine.isa).among(peers.clone()));
+    let (product, seen) = (border.product(engine, a)?, Seen::Entries { a, border, least_row_norm });
 
-    let outlook = Outlook { order, traits, is_hermitian, is_grid: lies_on_diagonals(engine, a) };
+    let outlook = Outlook { order, traits, is_hermitian, is_grid: peers.any(lies_on_diagonals(engine, a)) };
     let pairs = outlook.pairs(solver.method, extras.chosen_preconditioner());
-    let mut sides = Sides::new(extras, engine, (&seen, &scaling), (b, x));
+    let mut sides = Sides::new(extras, engine, (&space, order), (&seen, &scaling), (b, x));
     let (mut last, mut spent, mut abandoned) = (None::<(Pair, Report, Stop)>, 0.0, Vec::new());
     for (index, &pair) in pairs.iter().enumerate() {
         if last.as_ref().is_some_and(|&(last, _, stop)| !may_succeed(last, stop, pair)) {
@@ -162,15 +166,19 @@ pub(super) fn solve<T: Element>(
         }
         abandoned.extend(last.take().map(|(_, report, stop)| attempt(&report, stop)));
         let built: Option<Box<dyn Operator<Host<T>>>> = match pair.1 {
-            Preconditioner::Jacobi => {
-                Some(Box::new(Jacobi::new(space, a, outlook.may_be_definite(), pair.0 == Method::Minres)?))
-            }
+            Preconditioner::Jacobi => Some(Box::new(Jacobi::new(
+                space.clone(),
+                a,
+                outlook.may_be_definite(),
+                pair.0 == Method::Minres,
+            )?)),
             Preconditioner::Multigrid => {
-                Some(Box::new(Multigrid::new(engine, a, &product, outlook.may_be_definite())?))
+                Some(Box::new(Multigrid::new(engine, (a, border), &product, outlook.may_be_definite())?))
             }
             Preconditioner::Ic | Preconditioner::Ilu => {
-                Incomplete::new(engine, a, pair.1 == Preconditioner::Ic)?
-                    .map(|factors| Box::new(factors) as _)
+                let factors = Incomplete::new(engine, a, pair.1 == Preconditioner::Ic)?;
+                let is_sound = peers.all(factors.is_some());
+                factors.filter(|_| is_sound).map(|factors| Box::new(factors) as _)
             }
             Preconditioner::Auto | Preconditioner::None => None,
         };
@@ -193,7 +201,7 @@ pub(super) fn solve<T: Element>(
         let is_hopeless = pair.1 != Preconditioner::Jacobi
             && !matches!(stop, Stop::Callback | Stop::Cap | Stop::ToleranceTooTight);
         if is_hopeless && solver.method == Method::Auto && !solver.allow_ill_conditioned {
-            refuse_if_floating(engine, a)?;
+            refuse_if_floating(engine, &peers, a)?;
         }
         (spent, last) =
             (spent + (sides.iterations_made() - before) as f64 * weight(pair), Some((pair, report, stop)));

@@ -1,6 +1,7 @@
 //! What is left of an iteration that failed.
 
-use crate::{Mat, Report, Scalar, Stop};
+use super::strategy::attempt;
+use crate::{Attempt, Error, Mat, Method, Report, Scalar, Setback, Solver, Stop};
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
@@ -19,6 +20,33 @@ pub struct Unfinished {
 impl Unfinished {
     pub(crate) fn new<T: Scalar>(stop: Stop, report: Report, best: Mat<T>) -> Self {
         Unfinished { stop, report, best: Arc::new(best) }
+    }
+
+    /// Whether factors may not take over.
+    pub(crate) fn is_final(&self, solver: &Solver<'_>) -> bool {
+        solver.method != Method::Auto || matches!(self.stop, Stop::Callback | Stop::ToleranceTooTight)
+    }
+
+    /// The outcome of the factors that took over, with the iteration in its `report`. If they do not fit, it stands.
+    pub(crate) fn followed_by<T: Scalar, R>(
+        mut self: Box<Self>,
+        factored: Result<R, Error>,
+        report: impl FnOnce(&mut R) -> &mut Report,
+    ) -> Result<R, Error> {
+        match factored {
+            Ok(mut outcome) => {
+                let last = attempt(&self.report, self.stop);
+                report(&mut outcome).abandoned.splice(..0, self.report.abandoned.into_iter().chain([last]));
+                Ok(outcome)
+            }
+            Err(Error::FactorsTooLarge { method, bytes, limit }) => {
+                let (precision, reason) =
+                    (if T::COMPLEX { "c64" } else { "f64" }, Setback::TooLarge { bytes, limit });
+                self.report.abandoned.push(Attempt { method, precision, reason });
+                Err(Error::Unfinished(self))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// The best X, if `T` is the type of the call. Columns after the one that failed hold their first guess.

@@ -9,10 +9,10 @@ use crate::ladder::{self, Rung};
 use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::{Plan, require_widths};
 use crate::route::{Outcome, Route};
-use crate::{Attempt, Element, Error, Layout, Mat, MatRef, Method, Report, Setback, Solver, Stop};
+use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Solver};
 use backsolve_core::MatMut;
 use backsolve_dense::Engine;
-use backsolve_sparse::{Csr, Traits};
+use backsolve_sparse::{Csr, Traits, Whole};
 
 /// Up to this order, or from this share of entries on, dense factors are faster whatever the pattern.
 const DENSE_ORDER: usize = 40;
@@ -88,11 +88,8 @@ impl Route<'_> {
 
         let mut given_up = None;
         if let Way::Iteration = way {
-            let is_final = |stop| {
-                solver.method != Method::Auto || matches!(stop, Stop::Callback | Stop::ToleranceTooTight)
-            };
-            match strategy::solve(extras, engine, (a, &traits), &budget, (b, x.view_mut())) {
-                Err(Error::Unfinished(unfinished)) if !is_final(unfinished.stop) => {
+            match strategy::solve(extras, engine, (a, &Whole, &traits), &budget, (b, x.view_mut())) {
+                Err(Error::Unfinished(unfinished)) if !unfinished.is_final(&solver) => {
                     given_up = Some(unfinished)
                 }
                 outcome => return outcome.map(Outcome::from),
@@ -101,24 +98,8 @@ impl Route<'_> {
         }
 
         let factored = self.factor_sparse(way, (a, &traits), &fill, (b, x));
-        let Some(mut unfinished) = given_up else { return factored };
-        match factored {
-            Ok(mut outcome) => {
-                let last = strategy::attempt(&unfinished.report, unfinished.stop);
-                outcome.report.abandoned.splice(..0, unfinished.report.abandoned.into_iter().chain([last]));
-                Ok(outcome)
-            }
-            Err(Error::FactorsTooLarge { method, bytes, limit }) => {
-                let precision = if T::COMPLEX { "c64" } else { "f64" };
-                unfinished.report.abandoned.push(Attempt {
-                    method,
-                    precision,
-                    reason: Setback::TooLarge { bytes, limit },
-                });
-                Err(Error::Unfinished(unfinished))
-            }
-            Err(error) => Err(error),
-        }
+        let Some(unfinished) = given_up else { return factored };
+        unfinished.followed_by::<T, _>(factored, |outcome| &mut outcome.report)
     }
 
     fn factor_sparse<T: Element>(

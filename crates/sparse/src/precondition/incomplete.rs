@@ -1,7 +1,7 @@
 //! Incomplete factors LDU with no fill. For a Hermitian matrix U = Lᴴ, which is incomplete Cholesky.
 //!
 //! L and U have unit diagonals, so single precision holds them at any scale, and they share A's indices. Each thread
-//! of a large matrix factors its own diagonal block.
+//! of a large matrix factors its own diagonal block, and foreign columns are left out.
 
 use super::jacobi::diagonal_and_size;
 use crate::csr::{Csr, cut, even_runs};

@@ -73,7 +73,7 @@ impl<T: Scalar> Operator<Host<T>> for Jacobi<T> {
     }
 
     fn apply_and_dot(&self, _: &Host<T>, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<c64, Abort> {
-        Ok(self.scale(y, x, true))
+        Ok(self.space.peers().sum(self.scale(y, x, true)))
     }
 
     fn is_exact(&self) -> bool {

@@ -4,14 +4,17 @@
 //! - The rest go into tiles, with 16-bit indices and a piece of x that stays in the cache.
 //! - A large Hermitian matrix with long rows keeps the tiles of one triangle.
 
+mod any;
 mod diagonals;
 mod mirrored;
 mod tiles;
 
+pub use any::{AnyProduct, Finish, Multiply};
+
 use crate::csr::{Csr, cut, even_runs};
-use backsolve_core::{Buffer, OutOfMemory, Team, c64, vector};
+use backsolve_core::{OutOfMemory, Team, c64};
 use backsolve_dense::{Element, Engine, Isa};
-use backsolve_iterate::{Abort, Host, Operator, runs};
+use backsolve_iterate::{Abort, runs};
 use backsolve_kernels::{Segments, WINDOW, Windows};
 use diagonals::Sorter;
 use mirrored::Mirrored;
@@ -20,9 +23,6 @@ use tiles::Tiling;
 
 /// Windows count their values in 32 bits.
 const MOST_PART_ENTRIES: usize = 1 << 25;
-
-/// Works on some rows of y as soon as they are known, and gives a term of a sum.
-type Finish<'a, T> = &'a (dyn Fn(Range<usize>, &mut [T]) -> c64 + Sync);
 
 /// A copy of a matrix, laid out for products on one team of threads.
 pub struct Product<T> {
@@ -68,13 +68,9 @@ impl<T: Element> Product<T> {
         Ok(Product { shape: (a.rows(), a.cols()), team, isa: engine.isa, storage })
     }
 
-    /// A word for the storage: `diagonals`, `tiles` or `triangle`.
-    pub fn storage(&self) -> &'static str {
-        match &self.storage {
-            Storage::Parts(parts) if parts.iter().any(|part| part.windows.is_some()) => "diagonals",
-            Storage::Parts(_) => "tiles",
-            Storage::Mirrored(_) => "triangle",
-        }
+    /// y ← Ax, for a finite x.
+    pub fn apply(&self, y: &mut [T], x: &[T]) -> Result<(), OutOfMemory> {
+        self.multiply_dyn(y, x, &|_, _| c64::ZERO).map(drop)
     }
 
     /// y ← Ax, for a finite x. While rows of y are still in the cache it calls `finish(rows, y)` on them, which
@@ -86,13 +82,7 @@ impl<T: Element> Product<T> {
         x: &[T],
         finish: impl Fn(Range<usize>, &mut [T]) -> c64 + Sync,
     ) -> Result<c64, OutOfMemory> {
-        let isa = self.isa;
-        self.multiply_dyn(y, x, &|rows, y| {
-            isa.vectorize(
-                #[inline(always)]
-                || finish(rows, y),
-            )
-        })
+        self.multiply_dyn(y, x, &any::vectorized(self.isa, finish))
     }
 
     fn multiply_dyn(&self, y: &mut [T], x: &[T], finish: Finish<'_, T>) -> Result<c64, OutOfMemory> {
@@ -167,19 +157,17 @@ impl<T: Element> Part<T> {
     }
 }
 
-impl<T: Element> Operator<Host<T>> for Product<T> {
-    fn apply(&self, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<(), Abort> {
-        self.multiply_dyn(y, x, &|_, _| c64::ZERO)?;
-        Ok(())
+impl<T: Element> Multiply<T> for Product<T> {
+    fn multiply(&self, y: &mut [T], x: &[T], finish: Finish<'_, T>) -> Result<c64, Abort> {
+        Ok(self.multiply_dyn(y, x, finish)?)
     }
 
-    fn apply_and_dot(&self, _: &Host<T>, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<c64, Abort> {
-        Ok(self.multiply_then(
-            y,
-            x,
-            #[inline(always)]
-            |rows, y| vector::wide_dot(&x[rows], y),
-        )?)
+    fn storage(&self) -> &'static str {
+        match &self.storage {
+            Storage::Parts(parts) if parts.iter().any(|part| part.windows.is_some()) => "diagonals",
+            Storage::Parts(_) => "tiles",
+            Storage::Mirrored(_) => "triangle",
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use backsolve_sparse::nas::CLASSES;
 
 #[test]
 fn class_s_has_the_reference_matrix() {
-    let a = CLASSES[0].matrix(Team::new(3)).unwrap();
+    let a = CLASSES[0].rows(Team::new(3), 0..1400).unwrap();
     assert_eq!((a.rows(), a.nonzeros(), a.symmetry(Team::ALONE)), (1400, 78_148, Symmetry::Exact));
     assert!((a.at(0, 0) + 8.82740553124274).abs() < 1e-13);
     assert!((a.values().iter().sum::<f64>() + 4796.559321013).abs() < 1e-8);

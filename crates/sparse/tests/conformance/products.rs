@@ -3,7 +3,7 @@
 use crate::{Entries, assert_product, below, config, csr, random_vector};
 use backsolve_core::{MatMut, MatRef, Random, Scalar, Team, c32, c64};
 use backsolve_dense::{Element, Engine, Isa};
-use backsolve_sparse::Product;
+use backsolve_sparse::{Multiply, Product};
 use proptest::prelude::*;
 
 #[derive(Clone, Copy, Debug)]

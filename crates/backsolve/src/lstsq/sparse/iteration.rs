@@ -52,6 +52,12 @@ impl<W: Element> Map<W> {
     }
 }
 
+impl<W: Element> Operator<Host<W>> for Map<W> {
+    fn apply(&self, y: &mut Buffer<W>, x: &Buffer<W>) -> Result<(), Abort> {
+        Ok(self.product.apply(y, x)?)
+    }
+}
+
 pub(super) struct Iteration<'a, W: Element> {
     problem: &'a Problem<W>,
     request: Request,
@@ -127,8 +133,8 @@ impl<'a, W: Element> Iteration<'a, W> {
         let system = Rectangular {
             range: &forward.space,
             domain: &back.space,
-            a: &forward.product,
-            adjoint: &back.product,
+            a: forward,
+            adjoint: back,
             threshold: self.request.tolerance * self.norm,
         };
         let (mut x, mut iterations) = (back.space.vector()?, 0);

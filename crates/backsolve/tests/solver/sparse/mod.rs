@@ -1,6 +1,7 @@
 //! Sparse systems.
 
 mod choice;
+mod cluster;
 mod direct;
 mod faults;
 #[cfg(all(feature = "sprs", feature = "faer"))]

@@ -5,13 +5,15 @@
 
 use super::is_floating;
 use crate::assemble::RowSum;
+use crate::border::{Border, NO_GROUP as NONE};
 use crate::csr::{Csr, cut, samples};
 use crate::precondition::jacobi::diagonal_and_size;
 use backsolve_core::{Buffer, OutOfMemory, Real, Scalar, Team, c64};
+use backsolve_dense::Element;
+use backsolve_iterate::Abort;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-const NONE: u32 = u32::MAX;
 /// The smoother alone settles a row whose diagonal entry is this many times the rest.
 const SETTLED: f64 = 5.0;
 /// Matching stops once groups have this many members on average, or after the last round.
@@ -25,7 +27,7 @@ const CLEARLY_BETTER: f64 = 1.1;
 /// The greatest share of entries that may join two threads' rows.
 const MOST_FOREIGN: f64 = 0.15;
 
-/// The map from unknowns to their groups. No group spans two threads' rows.
+/// The map from unknowns to their groups. No group spans two threads' rows, or two ranks'.
 pub(super) struct Aggregates {
     team: Team,
     /// Each thread's rows, and their groups.
@@ -33,11 +35,18 @@ pub(super) struct Aggregates {
     group_of: Buffer<u32>,
 }
 
+/// The matrix of the groups, and its border.
+pub(super) type Coarsened<T> = (Csr<'static, T>, Box<dyn Border<T>>);
+
 impl Aggregates {
     /// Groups the unknowns of `a`, and sums its entries into the matrix of the groups.
-    pub fn new<T: Scalar>(team: Team, a: &Csr<'_, T>) -> Result<(Self, Csr<'static, T>), OutOfMemory> {
+    pub fn new<T: Element>(
+        team: Team,
+        a: &Csr<'_, T>,
+        border: &dyn Border<T>,
+    ) -> Result<(Self, Coarsened<T>), Abort> {
         let (all, (team, shares)) = (a.shares(team).0, local_shares(team, a));
-        let (mut group_of, mut next) = (Buffer::new(a.rows())?, Buffer::reserve(a.rows())?);
+        let (mut group_of, mut next) = (Buffer::new(a.cols())?, Buffer::reserve(a.rows())?);
         let lens = || shares.iter().map(Range::len);
         let pieces = shares.iter().zip(cut(&mut group_of, lens())).zip(cut(&mut next, lens()));
         let leaders =
@@ -69,10 +78,11 @@ impl Aggregates {
         });
         (0..count).for_each(|group| entries_before[group + 1] += entries_before[group]);
 
+        let (border, cols) = border.coarsen(&mut group_of, count)?;
         let groups = &*group_of;
         let coarse = Csr::from_row_sums(
             all,
-            (count, count),
+            (count, cols),
             |group| entries_before[group],
             |group, sum| {
                 let (top, leader) = (firsts[group][0] as usize, firsts[group][1]);
@@ -86,7 +96,7 @@ impl Aggregates {
                 }
             },
         )?;
-        Ok((Aggregates { team, parts, group_of }, coarse))
+        Ok((Aggregates { team, parts, group_of }, (coarse, border)))
     }
 
     /// Each entry of `coarse` ← the sum of x − y over its group.

@@ -2,12 +2,13 @@
 //!
 //! Groups of about eight unknowns make each coarser level, so the set-up costs a few passes over A and little memory.
 //! So crude a level needs more than one visit: it gets two steps of a Krylov method (Notay's K-cycle).
+//! On a cluster each rank groups its own unknowns, and all ranks hold all of the last few levels.
 
 mod aggregates;
 
 use super::Jacobi;
-use crate::{Csr, Product};
-use aggregates::Aggregates;
+use crate::{AnyProduct, Border, Csr, Whole};
+use aggregates::{Aggregates, Coarsened};
 use backsolve_core::{Buffer, Layout, Mat, MatMut, OutOfMemory, Real, Scalar, c64, vector};
 use backsolve_dense::{Element, Engine, Factors, Halt, Lu, Pivoting};
 use backsolve_iterate::{Abort, Host, Operator, Space};
@@ -24,7 +25,7 @@ const TWICE: f64 = 0.4;
 
 /// One cycle on a matrix, from a zero guess.
 pub struct Multigrid<'a, T: Scalar> {
-    a: &'a Product<T>,
+    a: &'a AnyProduct<T>,
     level: Level<'a, T>,
 }
 
@@ -43,7 +44,8 @@ struct Coarse<'a, T: Scalar> {
 
 enum CoarseSolver<'a, T: Scalar> {
     Factors(Engine<'a>, Lu<T>),
-    Cycles { a: Product<T>, level: Box<Level<'a, T>>, steps: Option<Steps<T>> },
+    Gathered(Box<dyn Border<T>>, Box<Coarse<'a, T>>),
+    Cycles { a: AnyProduct<T>, level: Box<Level<'a, T>>, steps: Option<Steps<T>> },
 }
 
 /// The room for two Krylov steps.
@@ -56,10 +58,10 @@ impl<'a, T: Element> Multigrid<'a, T> {
     /// The levels below `a`, whose tuned copy is `product`.
     pub fn new(
         engine: Engine<'a>,
-        a: &Csr<'_, T>,
-        product: &'a Product<T>,
+        a: (&Csr<'_, T>, &dyn Border<T>),
+        product: &'a AnyProduct<T>,
         is_hermitian: bool,
-    ) -> Result<Self, OutOfMemory> {
+    ) -> Result<Self, Abort> {
         Ok(Multigrid { a: product, level: Level::new(Engine { watch: None, ..engine }, a, is_hermitian)? })
     }
 }
@@ -69,31 +71,37 @@ impl<T: Element> Operator<Host<T>> for Multigrid<'_, T> {
         self.level.cycle(self.a, y, x).map(drop)
     }
 
-    fn apply_and_dot(&self, _: &Host<T>, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<c64, Abort> {
-        self.level.cycle(self.a, y, x)
+    fn apply_and_dot(&self, space: &Host<T>, y: &mut Buffer<T>, x: &Buffer<T>) -> Result<c64, Abort> {
+        Ok(space.peers().sum(self.level.cycle(self.a, y, x)?))
     }
 }
 
 impl<'a, T: Element> Level<'a, T> {
-    fn new(engine: Engine<'a>, a: &Csr<'_, T>, is_hermitian: bool) -> Result<Self, OutOfMemory> {
-        let (aggregates, coarse) = Aggregates::new(engine.team, a)?;
-        let kept = coarse.nonzeros() as f64 / a.nonzeros() as f64;
-        let below = match coarse.rows() > 0 && kept <= USELESS {
+    fn new(
+        engine: Engine<'a>,
+        (a, border): (&Csr<'_, T>, &dyn Border<T>),
+        is_hermitian: bool,
+    ) -> Result<Self, Abort> {
+        let (aggregates, coarse) = Aggregates::new(engine.team, a, border)?;
+        let [before, after, groups] =
+            border.peers().counts([a.nonzeros(), coarse.0.nonzeros(), coarse.0.rows()]);
+        let kept = after as f64 / before as f64;
+        let below = match groups > 0 && kept <= USELESS {
             true => {
-                Some((aggregates, RefCell::new(Coarse::new(engine, &coarse, is_hermitian, kept <= TWICE)?)))
+                Some((aggregates, RefCell::new(Coarse::new(engine, coarse, is_hermitian, kept <= TWICE)?)))
             }
             false => None,
         };
         // Dividing by the row's size makes the step safe on any row.
-        let space = Host::new(a.rows(), engine.team, engine.isa);
-        let smoother = Jacobi::of_rows(space, a, |diagonal, size| {
+        let space = Host::new(a.rows(), engine.team, engine.isa).among(border.peers());
+        let smoother = Jacobi::of_rows(space.clone(), a, |diagonal, size| {
             diagonal.phase().times(size * T::Real::nearest(0.5 / DAMPING))
         })?;
-        Ok(Level { space, smoother, smoothed: RefCell::new(space.vector()?), below })
+        Ok(Level { smoothed: RefCell::new(space.vector()?), space, smoother, below })
     }
 
-    /// x ≈ A⁻¹b. Returns bᴴx.
-    fn cycle(&self, a: &Product<T>, x: &mut Buffer<T>, b: &Buffer<T>) -> Result<c64, Abort> {
+    /// x ≈ A⁻¹b. Returns this rank's part of bᴴx.
+    fn cycle(&self, a: &AnyProduct<T>, x: &mut Buffer<T>, b: &Buffer<T>) -> Result<c64, Abort> {
         // z = Wb, corrected from the groups' sums of b − Az
         let z = &mut *self.smoothed.borrow_mut();
         self.smoother.apply(z, b)?;
@@ -106,7 +114,7 @@ impl<'a, T: Element> Level<'a, T> {
         }
         // x = z + W(b − Az)
         let (z, b, weights) = (&z[..], &b[..], &self.smoother.weights[..]);
-        Ok(a.multiply_then(
+        a.multiply_then(
             x,
             z,
             #[inline(always)]
@@ -117,23 +125,33 @@ impl<'a, T: Element> Level<'a, T> {
                 }
                 vector::wide_dot(b, x)
             },
-        )?)
+        )
     }
 }
 
 impl<'a, T: Element> Coarse<'a, T> {
-    fn new(engine: Engine<'a>, a: &Csr<'_, T>, is_hermitian: bool, twice: bool) -> Result<Self, OutOfMemory> {
+    fn new(
+        engine: Engine<'a>,
+        (a, border): Coarsened<T>,
+        is_hermitian: bool,
+        twice: bool,
+    ) -> Result<Self, Abort> {
         let vector = || Buffer::new(a.rows());
-        let solver = if a.rows() <= engine.block(COARSEST) {
-            CoarseSolver::Factors(engine, pinned_factors(engine, a)?)
+        let solver = if let Some(whole) = border.gather_if_small(engine, &a)? {
+            CoarseSolver::Gathered(
+                border,
+                Box::new(Coarse::new(engine, (whole, Box::new(Whole)), is_hermitian, twice)?),
+            )
+        } else if border.peers().is_alone() && a.rows() <= engine.block(COARSEST) {
+            CoarseSolver::Factors(engine, pinned_factors(engine, &a)?)
         } else {
-            let level = Box::new(Level::new(engine, a, is_hermitian)?);
+            let level = Box::new(Level::new(engine, (&a, &*border), is_hermitian)?);
             let steps = if twice {
                 Some(Steps { is_hermitian, vectors: [vector()?, vector()?, vector()?] })
             } else {
                 None
             };
-            CoarseSolver::Cycles { a: Product::new(engine, a)?, level, steps }
+            CoarseSolver::Cycles { a: border.product(engine, &a)?, level, steps }
         };
         Ok(Coarse { side: vector()?, solution: vector()?, solver })
     }
@@ -145,6 +163,10 @@ impl<'a, T: Element> Coarse<'a, T> {
             CoarseSolver::Factors(engine, lu) => {
                 solution.copy_from_slice(side);
                 lu.solve(*engine, MatMut::column(solution));
+            }
+            CoarseSolver::Gathered(border, whole) => {
+                let own = border.gather(&mut whole.side, side)?;
+                solution.copy_from_slice(&whole.solve()?[own]);
             }
             CoarseSolver::Cycles { a, level, steps: None } => drop(level.cycle(a, solution, side)?),
             CoarseSolver::Cycles { a, level, steps: Some(steps) } => steps.take(a, level, solution, side)?,
@@ -183,7 +205,7 @@ impl<T: Element> Steps<T> {
     /// The best x from two cycles c and d: in the energy norm if A has one, and else by the residual.
     fn take(
         &mut self,
-        a: &Product<T>,
+        a: &AnyProduct<T>,
         level: &Level<'_, T>,
         c: &mut Buffer<T>,
         r: &mut Buffer<T>,
@@ -194,9 +216,9 @@ impl<T: Element> Steps<T> {
         };
         // Returns tᴴr and tᴴAv for the new direction v, whose test vector t is v or Av.
         let direction = |v: &mut Buffer<T>, av: &mut Buffer<T>, r: &Buffer<T>| {
-            let (gain, curvature) = (level.cycle(a, v, r)?.conj(), a.apply_and_dot(space, av, v)?);
+            let own = [level.cycle(a, v, r)?, a.multiply_and_dot(av, v)?];
             let dots =
-                if self.is_hermitian { vec![gain.conj(), curvature] } else { space.dots(&[r, av], av) };
+                if self.is_hermitian { space.peers().sums(own).to_vec() } else { space.dots(&[r, av], av) };
             Ok::<_, Abort>((dots[0].conj(), dots[1]))
         };
         let (gain, first) = direction(c, ac, r)?;

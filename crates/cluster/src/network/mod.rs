@@ -4,9 +4,13 @@
 //! for a matching receive, and a ring keeps moving while its ranks compute. A rank that leaves a call says so to all,
 //! which is also how its failure reaches those that wait for it.
 
+mod windows;
+
+pub(crate) use windows::WindowId;
+
 use crate::hosts::PIECE_BYTES;
 use crate::route::{Channel, Group, Route};
-use crate::transport::Transport;
+use crate::transport::{Transport, Window};
 use backsolve_core::Buffer;
 use backsolve_dense::Halt;
 use std::collections::{HashMap, VecDeque};
@@ -51,6 +55,24 @@ pub struct RankReport {
     pub bytes_sent: u64,
 }
 
+/// What a rank sends, without the envelopes, and however it is cut into pieces on the way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Traffic {
+    /// The bytes of the contents.
+    pub bytes: u64,
+    /// The messages, and the operations on other ranks' windows.
+    pub messages: u64,
+}
+
+impl Traffic {
+    /// Counts so many `messages` of so many `bytes` each. An empty one is never sent.
+    pub(crate) fn add(&mut self, messages: usize, bytes: usize) {
+        self.bytes += (messages * bytes) as u64;
+        self.messages += if bytes > 0 { messages as u64 } else { 0 };
+    }
+}
+
 /// How a call came out, which is the same on every rank.
 pub enum Outcome {
     /// What each rank did.
@@ -75,8 +97,11 @@ struct Office {
     /// Whether another rank has failed in this call, and whether this one has left it.
     is_broken: bool,
     has_left: bool,
+    windows: Vec<Box<dyn Window>>,
+    start: Instant,
     busy: Duration,
     bytes_sent: u64,
+    traffic: Traffic,
 }
 
 /// The first byte of a farewell.
@@ -94,8 +119,11 @@ impl Network {
             inbox,
             is_broken: false,
             has_left: false,
+            windows: Vec::new(),
+            start: Instant::now(),
             busy: Duration::ZERO,
             bytes_sent: 0,
+            traffic: Traffic::default(),
         };
         Network { rank, size, piece_bytes: *PIECE_BYTES.end(), office: Mutex::new(office) }
     }
@@ -126,12 +154,12 @@ impl Network {
         work: impl FnOnce() -> Result<R, E>,
         account: impl FnOnce(&E) -> Vec<u8>,
     ) -> (Result<R, E>, Outcome) {
-        let start = Instant::now();
+        self.office().start_clock();
         let result = work();
         let mut office = self.office();
         let (communication_seconds, bytes_sent) = (office.busy.as_secs_f64(), office.bytes_sent);
         let report = RankReport {
-            compute_seconds: start.elapsed().as_secs_f64() - communication_seconds,
+            compute_seconds: office.start.elapsed().as_secs_f64() - communication_seconds,
             communication_seconds,
             bytes_sent,
         };
@@ -156,6 +184,7 @@ impl Network {
             farewells.push(if origin == self.rank { own.clone() } else { office.wait(self.rank, take) });
         }
         office.wait(self.rank, |office| office.transport.is_idle().then_some(()));
+        office.windows.drain(..).for_each(|window| window.free());
         office.start_next_call();
 
         let outcome = match farewells.iter().position(|farewell| farewell[0] == FAILED) {
@@ -165,6 +194,22 @@ impl Network {
             ),
         };
         (result, outcome)
+    }
+
+    /// Waits for all ranks, and leaves what came before out of the call's report.
+    pub fn restart_clock(&self) -> Result<(), Halt> {
+        self.gather_all(0u8)?;
+        self.office().start_clock();
+        Ok(())
+    }
+
+    /// The slices that this rank has sent, and what it has written to windows, since the clock started.
+    pub fn traffic(&self) -> Traffic {
+        self.office().traffic
+    }
+
+    pub(crate) fn count_slice(&self, route: Route, bytes: usize) {
+        self.office().traffic.add(if let Route::Each(group) = route { group.len - 1 } else { 1 }, bytes);
     }
 
     /// Sends `len` bytes, which `fill` writes.
@@ -319,6 +364,10 @@ impl Office {
             key[2] == Channel::Farewell.code() && letters.iter().any(|letter| letter.contents()[0] != DONE)
         };
         (self.call, self.is_broken, self.has_left) = (call, self.inbox.iter().any(has_failed), false);
-        (self.busy, self.bytes_sent) = (Duration::ZERO, 0);
+    }
+
+    fn start_clock(&mut self) {
+        (self.start, self.busy, self.bytes_sent, self.traffic) =
+            (Instant::now(), Duration::ZERO, 0, Traffic::default());
     }
 }

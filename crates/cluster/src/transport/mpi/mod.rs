@@ -1,6 +1,8 @@
 //! MPI. The `mpi` crate's requests borrow their buffers for a scope, and ours must own theirs, so they use its `ffi`.
 
-use super::Transport;
+mod window;
+
+use super::{Transport, Window};
 use backsolve_core::Buffer;
 use mpi::ffi;
 use mpi::raw::AsRaw;
@@ -131,6 +133,10 @@ impl Transport for Mpi {
             .chunks_mut(MOST_BYTES)
             .for_each(|piece| group.process_at_rank(root as c_int).broadcast_into(piece));
         true
+    }
+
+    fn window(&mut self, bytes: usize) -> Option<Box<dyn Window>> {
+        Some(Box::new(window::MpiWindow::new(&self.communicator, bytes)?))
     }
 }
 

@@ -1,9 +1,12 @@
 //! Ranks as threads of one process, so that any grid can be run with no MPI.
 
-use super::Transport;
+mod window;
+
+use super::{Transport, Window};
 use backsolve_core::Buffer;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Weak};
+use window::Meeting;
 
 /// A message, and a token that lives until it is received.
 type Letter = (Arc<Buffer<u8>>, Arc<()>);
@@ -14,17 +17,20 @@ pub struct Threads {
     peers: Vec<Sender<Letter>>,
     inbox: Receiver<Letter>,
     unreceived: Vec<Weak<()>>,
+    meeting: Arc<Meeting>,
 }
 
 impl Threads {
     /// Calls `work` on a thread for each of `ranks`, and returns the results in their order.
     pub fn run<R: Send>(ranks: usize, work: impl Fn(Threads) -> R + Sync) -> Vec<R> {
         let (peers, inboxes): (Vec<_>, Vec<_>) = (0..ranks).map(|_| channel()).unzip();
+        let meeting = Arc::new(Meeting::new(ranks));
         let ends = inboxes.into_iter().enumerate().map(|(rank, inbox)| Threads {
             rank,
             peers: peers.clone(),
             inbox,
             unreceived: Vec::new(),
+            meeting: meeting.clone(),
         });
         std::thread::scope(|scope| {
             let threads: Vec<_> = ends.map(|end| scope.spawn(|| work(end))).collect();
@@ -61,5 +67,9 @@ impl Transport for Threads {
     fn is_idle(&mut self) -> bool {
         self.unreceived.retain(|token| token.strong_count() > 0);
         self.unreceived.is_empty()
+    }
+
+    fn window(&mut self, bytes: usize) -> Option<Box<dyn Window>> {
+        self.meeting.window(self.rank, bytes)
     }
 }
