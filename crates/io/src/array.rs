@@ -14,6 +14,12 @@ pub struct Array<M = AnyMat> {
     pub warnings: Vec<Warning>,
 }
 
+impl<M> Array<M> {
+    pub(crate) fn map<N>(self, convert: impl FnOnce(M) -> N) -> Array<N> {
+        Array { matrix: convert(self.matrix), is_vector: self.is_vector, warnings: self.warnings }
+    }
+}
+
 /// Entries that contradict the symmetry which their file declares. They are read as SciPy reads them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Warning {

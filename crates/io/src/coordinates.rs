@@ -1,6 +1,6 @@
 //! A sparse matrix as a file lists it, and the matrices that may be sparse or dense.
 
-use crate::AnyMat;
+use crate::{AnyMat, Cause, Part};
 use backsolve_core::{OutOfMemory, c64, ensure_memory};
 
 /// Entries in any order, counted from 0, with any symmetry expanded. Those at one place are to be summed.
@@ -20,6 +20,23 @@ impl<T: Copy> Coordinates<T> {
     /// The row, column and value of each entry.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> {
         (0..self.values.len()).map(|k| (self.rows[k] as usize, self.cols[k] as usize, self.values[k]))
+    }
+
+    /// The entries that lie in `part`, numbered by their places in it.
+    pub(crate) fn within(mut self, part: Part<'_>) -> Result<Self, Cause> {
+        self.shape = part.shape_in(self.shape.0, self.shape.1)?;
+        let mut kept = 0;
+        for k in 0..self.values.len() {
+            if let Some((row, col)) = part.place(self.rows[k] as usize, self.cols[k] as usize) {
+                (self.rows[kept], self.cols[kept], self.values[kept]) =
+                    (row as u32, col as u32, self.values[k]);
+                kept += 1;
+            }
+        }
+        self.rows.truncate(kept);
+        self.cols.truncate(kept);
+        self.values.truncate(kept);
+        Ok(self)
     }
 
     pub(crate) fn push(&mut self, row: u32, col: u32, value: T) -> Result<(), OutOfMemory> {

@@ -22,6 +22,7 @@ pub use market::write as write_matrix_market;
 pub use output::Output;
 pub use part::{Kept, Outline, Part};
 
+use backsolve_core::Buffer;
 use flate2::read::MultiGzDecoder;
 use format::Format;
 use std::fs::File;
@@ -42,10 +43,7 @@ pub fn read(path: &Path) -> Result<Array, Error> {
 
 /// Reads the matrix or vector in a file. A sparse one stays sparse.
 pub fn read_stored(path: &Path) -> Result<Array<Stored>, Error> {
-    let from_npy = |file| {
-        let Array { matrix, is_vector, warnings } = npy::read(file, Part::WHOLE)?;
-        Ok(Array { matrix: Stored::Dense(matrix), is_vector, warnings })
-    };
+    let from_npy = |file| Ok(npy::read(file, Part::WHOLE)?.map(Stored::Dense));
     read_with(path, |text, _| market::read_stored(text), from_npy)
 }
 
@@ -65,6 +63,21 @@ pub fn read_part(path: &Path, part: Part<'_>) -> Result<Array, Error> {
         |text, most_bytes| market::read_part(text, most_bytes, part),
         |file| npy::read(file, part),
     )
+}
+
+/// As [`read_part`], but a part of a sparse matrix stays sparse.
+pub fn read_stored_part(path: &Path, part: Part<'_>) -> Result<Array<Stored>, Error> {
+    read_with(
+        path,
+        |text, most_bytes| market::read_stored_part(text, most_bytes, part),
+        |file| Ok(npy::read(file, part)?.map(Stored::Dense)),
+    )
+}
+
+/// Counts the entries that a Matrix Market file lists for each row, mirror images included, and keeps none of them.
+/// This takes memory for as many rows as [`outline`] gives.
+pub fn entries_per_row(path: &Path) -> Result<Buffer<u32>, Error> {
+    read_with(path, market::entries_per_row, |_| Err(Cause::invalid("it has no list of entries")))
 }
 
 /// `from_market` also gets the most bytes that the text can have.

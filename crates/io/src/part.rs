@@ -18,25 +18,43 @@ pub enum Kept<'a> {
     All,
     /// These, which rise, and count from 0.
     Only(&'a [usize]),
+    /// Those from the first index up to, and without, the second.
+    Run(usize, usize),
 }
 
 impl Kept<'_> {
     /// How many are kept of `all`.
     pub(crate) fn count(self, all: usize) -> usize {
-        if let Kept::Only(indices) = self { indices.len() } else { all }
+        match self {
+            Kept::All => all,
+            Kept::Only(indices) => indices.len(),
+            Kept::Run(start, end) => end.saturating_sub(start),
+        }
     }
 
     /// The index of the one at `place`.
     pub(crate) fn index(self, place: usize) -> usize {
-        if let Kept::Only(indices) = self { indices[place] } else { place }
+        match self {
+            Kept::All => place,
+            Kept::Only(indices) => indices[place],
+            Kept::Run(start, _) => start + place,
+        }
     }
 
     fn place(self, index: usize) -> Option<usize> {
-        if let Kept::Only(indices) = self { indices.binary_search(&index).ok() } else { Some(index) }
+        match self {
+            Kept::All => Some(index),
+            Kept::Only(indices) => indices.binary_search(&index).ok(),
+            Kept::Run(start, end) => (start..end).contains(&index).then(|| index - start),
+        }
     }
 
     fn lies_within(self, all: usize) -> bool {
-        !matches!(self, Kept::Only(indices) if indices.iter().any(|&index| index >= all))
+        match self {
+            Kept::All => true,
+            Kept::Only(indices) => indices.iter().all(|&index| index < all),
+            Kept::Run(_, end) => end <= all,
+        }
     }
 }
 

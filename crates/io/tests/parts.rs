@@ -1,7 +1,9 @@
 //! A part of a file has the entries, the errors and the warnings of the whole.
 
 use backsolve_core::{Mat, c64};
-use backsolve_io::{Kept, Output, Part, Warning, outline, read, read_part};
+use backsolve_io::{
+    Kept, Output, Part, Stored, Warning, entries_per_row, outline, read, read_part, read_stored_part,
+};
 use std::fs;
 use std::path::Path;
 
@@ -50,6 +52,22 @@ fn every_format() {
     bytes[order - 1..order + 4].copy_from_slice(b"False");
     fs::write(&path, bytes).unwrap();
     assert_parts_match(&path);
+}
+
+#[test]
+fn a_run_of_sparse_rows_has_the_entries_that_were_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mtx");
+    let text = "coordinate real skew-symmetric\n5 5 4\n2 1 1\n4 2 2\n1 4 3\n5 4 4";
+    fs::write(&path, format!("%%MatrixMarket matrix {text}")).unwrap();
+    assert_eq!(*entries_per_row(&path).unwrap(), [2, 2, 0, 3, 1]);
+    let run = |start, end| read_stored_part(&path, Part { rows: Kept::Run(start, end), cols: Kept::All });
+    let Stored::RealSparse(rows) = run(1, 4).unwrap().matrix else { panic!("it is real and sparse") };
+    assert_eq!(rows.shape, (3, 5));
+    let expected = [(0, 0, 1.0), (2, 1, 2.0), (0, 3, -2.0), (2, 0, -3.0), (2, 4, -4.0)];
+    assert_eq!(rows.entries().collect::<Vec<_>>(), expected);
+    assert!(matches!(run(5, 5).unwrap().matrix, Stored::RealSparse(none) if none.shape == (0, 5)));
+    assert!(run(4, 6).unwrap_err().to_string().contains("outside"));
 }
 
 #[test]

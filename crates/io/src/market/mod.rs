@@ -8,7 +8,7 @@ mod number;
 mod sparse;
 
 use crate::{AnyMat, Array, Cause, Outline, Part, Stored, Warning};
-use backsolve_core::{MatRef, Real, Scalar, c64};
+use backsolve_core::{Buffer, MatRef, Real, Scalar, c64};
 use header::{Field, Header, Storage, Symmetry};
 use lines::Lines;
 use std::io::{self, BufRead, Write};
@@ -18,14 +18,9 @@ pub fn read(reader: &mut dyn BufRead) -> Result<Array, Cause> {
 }
 
 pub fn read_stored(reader: &mut dyn BufRead) -> Result<Array<Stored>, Cause> {
-    read_with(reader, |lines, header, warnings| match (header.storage, header.field) {
-        (Storage::Array, _) => any_dense(lines, header, warnings).map(Stored::Dense),
-        (Storage::Coordinate, Field::Complex) => {
-            sparse::read(lines, header, warnings, Part::WHOLE).map(Stored::ComplexSparse)
-        }
-        (Storage::Coordinate, _) => {
-            sparse::read(lines, header, warnings, Part::WHOLE).map(Stored::RealSparse)
-        }
+    read_with(reader, |lines, header, warnings| match header.storage {
+        Storage::Array => any_dense(lines, header, warnings).map(Stored::Dense),
+        Storage::Coordinate => any_sparse(lines, header, warnings, Part::WHOLE),
     })
 }
 
@@ -46,11 +41,30 @@ pub fn outline(reader: &mut dyn BufRead, most_bytes: u64) -> Result<Outline, Cau
 pub fn read_part(reader: &mut dyn BufRead, most_bytes: u64, part: Part<'_>) -> Result<Array, Cause> {
     read_with(reader, |lines, header, warnings| {
         require_credible(lines, header, most_bytes)?;
-        match header.field {
-            Field::Complex => dense::read_part(lines, header, warnings, part).map(AnyMat::C64),
-            Field::Real | Field::Pattern => dense::read_part(lines, header, warnings, part).map(AnyMat::F64),
+        any_dense_part(lines, header, warnings, part)
+    })
+}
+
+pub fn read_stored_part(
+    reader: &mut dyn BufRead,
+    most_bytes: u64,
+    part: Part<'_>,
+) -> Result<Array<Stored>, Cause> {
+    read_with(reader, |lines, header, warnings| {
+        require_credible(lines, header, most_bytes)?;
+        match header.storage {
+            Storage::Array => any_dense_part(lines, header, warnings, part).map(Stored::Dense),
+            Storage::Coordinate => any_sparse(lines, header, warnings, part),
         }
     })
+}
+
+pub fn entries_per_row(reader: &mut dyn BufRead, most_bytes: u64) -> Result<Buffer<u32>, Cause> {
+    let counted = read_with(reader, |lines, header, _| {
+        require_credible(lines, header, most_bytes)?;
+        sparse::count_by_row(lines, header)
+    });
+    Ok(counted?.matrix)
 }
 
 /// An entry takes at least two bytes. A file that is too short for its header is read only to say what is wrong.
@@ -78,6 +92,32 @@ fn any_dense(lines: &mut Lines<'_>, header: &Header, warnings: &mut Vec<Warning>
         Field::Complex => dense::read(lines, header, warnings).map(AnyMat::C64),
         Field::Real | Field::Pattern => dense::read(lines, header, warnings).map(AnyMat::F64),
     }
+}
+
+fn any_dense_part(
+    lines: &mut Lines<'_>,
+    header: &Header,
+    warnings: &mut Vec<Warning>,
+    part: Part<'_>,
+) -> Result<AnyMat, Cause> {
+    match header.field {
+        Field::Complex => dense::read_part(lines, header, warnings, part).map(AnyMat::C64),
+        Field::Real | Field::Pattern => dense::read_part(lines, header, warnings, part).map(AnyMat::F64),
+    }
+}
+
+fn any_sparse(
+    lines: &mut Lines<'_>,
+    header: &Header,
+    warnings: &mut Vec<Warning>,
+    part: Part<'_>,
+) -> Result<Stored, Cause> {
+    Ok(match header.field {
+        Field::Complex => Stored::ComplexSparse(sparse::read(lines, header, warnings, part)?.within(part)?),
+        Field::Real | Field::Pattern => {
+            Stored::RealSparse(sparse::read(lines, header, warnings, part)?.within(part)?)
+        }
+    })
 }
 
 /// Writes `matrix` as a Matrix Market array, in the fewest digits that read back to the same `f64` values.

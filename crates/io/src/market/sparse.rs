@@ -5,7 +5,7 @@ use super::header::{Header, Symmetry};
 use super::lines::Lines;
 use crate::coordinates::push;
 use crate::{Cause, Coordinates, Part, Warning};
-use backsolve_core::{OutOfMemory, Scalar};
+use backsolve_core::{Buffer, OutOfMemory, Scalar, c64};
 
 /// Keeps those in `part`, and with a symmetry their mirror images.
 pub fn read<T: Scalar<Real = f64>>(
@@ -38,6 +38,19 @@ pub fn read<T: Scalar<Real = f64>>(
         }
     }
     Ok(matrix)
+}
+
+/// The entries of each row, mirror images included.
+pub fn count_by_row(lines: &mut Lines<'_>, header: &Header) -> Result<Buffer<u32>, Cause> {
+    let mut counts = Buffer::filled(header.rows, 0u32)?;
+    entries::read::<c64>(lines, header, &mut Vec::new(), |Entry { row, col, .. }| {
+        counts[row] = counts[row].saturating_add(1);
+        if header.symmetry != Symmetry::General && row != col {
+            counts[col] = counts[col].saturating_add(1);
+        }
+        Ok(())
+    })?;
+    Ok(counts)
 }
 
 /// The first place where both (i, j) and (j, i) are stored and not zero.
