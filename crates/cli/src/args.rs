@@ -1,6 +1,7 @@
 //! The commands and their options.
 
 use crate::cluster::{Layout, Tactics};
+use crate::synthetic::Pattern;
 use backsolve::{Device, Method, Precision, Preconditioner, Solver};
 use backsolve_sparse::nas::{CLASSES, Class};
 use bytesize::ByteSize;
@@ -9,6 +10,9 @@ use clap::{Parser, Subcommand, ValueEnum};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
+
+/// The name of the right-hand side whose solution is all ones.
+pub const ROW_SUMS: &str = "A*(1,...,1)";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,6 +25,7 @@ Examples:
   backsolve bench nas-cg --class B
   backsolve plan lu -n 20000 --mbits 1000
   mpirun -n 8 backsolve solve A.npy b.npy -o x.npy
+  mpirun -n 8 backsolve bench nas-cg --class B --exchange halo
 
 Exit status: 0 solved; 1 no trustworthy solution; 2 bad usage or input; 3 the machine cannot.";
 
@@ -48,9 +53,10 @@ pub enum Command {
     Lstsq(Lstsq),
     /// Describe a matrix: its structure, and the method that would run
     Info(Info),
-    /// Time a solve on HPL's random matrix, the ten Cell problems, NAS CG, or a cluster's broadcast
+    /// Time a solve on HPL's random matrix, the ten Cell problems, NAS CG or diffusion; or a cluster's broadcast or product
     Bench(Bench),
-    /// Predict the time of a solve on each number of hosts like this one
+    /// Predict a dense solve's time on hosts like this one, or count a sparse product's traffic
+    #[command(subcommand)]
     Plan(Plan),
 }
 
@@ -67,7 +73,7 @@ pub struct Files {
 
 impl Files {
     pub fn source_of_b(&self) -> String {
-        self.b.as_ref().map_or("A*(1,...,1)".into(), |path| path.display().to_string())
+        self.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
     }
 }
 
@@ -171,18 +177,50 @@ pub struct Info {
 pub struct Bench {
     /// What to time
     pub benchmark: Benchmark,
-    /// The order of the matrix, for lu, cholesky, qr and broadcast
+    /// The order of the matrix, for all but cell and nas-cg
     #[arg(short)]
     pub n: Option<NonZeroUsize>,
     /// The size of the problem, for nas-cg
     #[arg(long, conflicts_with = "n", ignore_case = true, value_parser = nas_class())]
     pub class: Option<Class>,
+    /// The relative residual at which diffusion may stop
+    #[arg(long, allow_negative_numbers = true)]
+    pub tol: Option<f64>,
+    #[command(flatten)]
+    pub sparsity: Sparsity,
+    /// How many products to time [default: 20]
+    #[arg(long, value_name = "K")]
+    pub repeats: Option<NonZeroUsize>,
     #[command(flatten)]
     pub engine: Engine,
     #[command(flatten)]
     pub layout: Layout,
     #[command(flatten)]
     pub tactics: Tactics,
+}
+
+impl Bench {
+    /// The options that only one benchmark takes: whether each was given, its name, and that benchmark.
+    pub fn special_options(&self) -> [(bool, &'static str, Benchmark); 5] {
+        [
+            (self.class.is_some(), "--class", Benchmark::NasCg),
+            (self.tol.is_some(), "--tol", Benchmark::Diffusion),
+            (self.sparsity.pattern.is_some(), "--pattern", Benchmark::Product),
+            (self.sparsity.per_row.is_some(), "--per-row", Benchmark::Product),
+            (self.repeats.is_some(), "--repeats", Benchmark::Product),
+        ]
+    }
+}
+
+/// Where the entries of a generated matrix lie.
+#[derive(clap::Args)]
+pub struct Sparsity {
+    /// The matrix of a product [default: random]
+    #[arg(long)]
+    pub pattern: Option<Pattern>,
+    /// The entries in each row of the random pattern [default: 7]
+    #[arg(long, value_name = "S")]
+    pub per_row: Option<NonZeroUsize>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -199,12 +237,24 @@ pub enum Benchmark {
     NasCg,
     /// The panels of an LU on their way between the ranks, with no arithmetic
     Broadcast,
+    /// A sparse product on the ranks, and its traffic
+    Product,
+    /// The default solve on the 7-point stencil of a cube
+    Diffusion,
+}
+
+#[derive(Subcommand)]
+pub enum Plan {
+    /// The time of a solve by LU on each number of hosts
+    Lu(PlanFactors),
+    /// The time of a solve by Cholesky on each number of hosts
+    Cholesky(PlanFactors),
+    /// The bytes and messages of one product of `bench product`, under each scheme of exchange
+    Product(PlanProduct),
 }
 
 #[derive(clap::Args)]
-pub struct Plan {
-    /// The factorization
-    pub method: Planned,
+pub struct PlanFactors {
     /// The order of the matrix
     #[arg(short)]
     pub n: NonZeroUsize,
@@ -218,10 +268,16 @@ pub struct Plan {
     pub engine: Engine,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Planned {
-    Lu,
-    Cholesky,
+#[derive(clap::Args)]
+pub struct PlanProduct {
+    /// The order of the matrix
+    #[arg(short)]
+    pub n: NonZeroUsize,
+    #[command(flatten)]
+    pub sparsity: Sparsity,
+    /// The number of ranks
+    #[arg(long, value_name = "P", value_parser = clap::value_parser!(u32).range(1..=65536))]
+    pub ranks: u32,
 }
 
 /// The options that every command shares.
@@ -246,7 +302,7 @@ impl Engine {
 }
 
 /// Takes the choices from the library, so that `--help` lists whatever it has.
-fn one_of<T>(all: &'static [T], name: fn(&T) -> &'static str) -> impl TypedValueParser<Value = T>
+pub fn one_of<T>(all: &'static [T], name: fn(&T) -> &'static str) -> impl TypedValueParser<Value = T>
 where
     T: FromStr<Err = backsolve::Error> + Clone + Send + Sync,
 {

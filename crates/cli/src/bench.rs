@@ -4,15 +4,21 @@ use crate::args::{Bench, Benchmark};
 use crate::cluster::{self, Ranks};
 use crate::failure::Failure;
 use crate::summary::Summary;
-use crate::{cell, hpl, nas, progress};
+use crate::{cell, diffusion, hpl, nas, progress};
 use backsolve::{Method, Status};
+use clap::ValueEnum;
 
 pub fn run(args: &Bench, ranks: Option<&Ranks>, json: bool) -> Result<(), Failure> {
-    let misuse = |message| Failure::new(Status::InvalidInput, message);
-    if args.class.is_some() && args.benchmark != Benchmark::NasCg {
-        return Err(misuse("only nas-cg has classes; drop --class"));
+    let mut special = args.special_options().into_iter();
+    if let Some((_, option, owner)) =
+        special.find(|&(is_given, _, owner)| is_given && owner != args.benchmark)
+    {
+        let owner = owner.to_possible_value().expect("no benchmark is hidden");
+        let problem = format!("only {} takes {option}; drop it", owner.get_name());
+        return Err(Failure::new(Status::InvalidInput, problem));
     }
-    let is_spread = !matches!(args.benchmark, Benchmark::Cell | Benchmark::NasCg);
+    let misuse = |message| Failure::new(Status::InvalidInput, message);
+    let is_spread = args.benchmark != Benchmark::Cell;
     if !is_spread {
         Ranks::require_one(ranks, "this benchmark")?;
     }
@@ -28,13 +34,17 @@ pub fn run(args: &Bench, ranks: Option<&Ranks>, json: bool) -> Result<(), Failur
         Benchmark::Cell => return Err(misuse("the Cell problems have fixed orders; drop -n")),
         Benchmark::NasCg => {
             let class = args.class.ok_or_else(|| misuse("give the size of the problem with --class"))?;
-            return nas::run(args.engine.solver(), &class, json);
+            return nas::run(args, ranks, &class, json);
         }
         Benchmark::Broadcast => {
             let n = order()?;
-            let time = |ranks: &Ranks| cluster::bench::broadcast(ranks, args, n, json);
-            return ranks.map_or_else(|| Ranks::alone(time), time);
+            return Ranks::or_alone(ranks, |ranks| cluster::bench::broadcast(ranks, args, n, json));
         }
+        Benchmark::Product => {
+            let n = order()?;
+            return Ranks::or_alone(ranks, |ranks| cluster::product::run(ranks, args, n, json));
+        }
+        Benchmark::Diffusion => return diffusion::run(args, ranks, order()?)?.announce(json),
     };
     let (n, solver) = (order()?, args.engine.solver().method(method));
     let system = hpl::System { order: n, is_definite: args.benchmark == Benchmark::Cholesky };

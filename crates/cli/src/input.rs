@@ -2,7 +2,7 @@
 
 use crate::console;
 use crate::failure::Failure;
-use backsolve::{Error, Mat, OutOfMemory, Scalar, SparseRef, Status};
+use backsolve::{Element, Error, Iteration, Mat, OutOfMemory, Scalar, Solver, SparseRef, Status};
 use backsolve_core::Team;
 use backsolve_io::{Array, Coordinates, Outline, Part, Stored, Warning};
 use backsolve_sparse::Csr;
@@ -29,6 +29,11 @@ pub fn read_a(path: &Path, must_be_regular: bool, warnings: &mut Vec<String>) ->
 /// Reads some rows and columns of a matrix.
 pub fn read_part(path: &Path, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Array, Failure> {
     heed(path, backsolve_io::read_part(path, part)?, warnings)
+}
+
+/// Reads some rows and columns of A.
+pub fn read_part_of_a(path: &Path, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Stored, Failure> {
+    Ok(heed(path, backsolve_io::read_stored_part(path, part)?, warnings)?.matrix)
 }
 
 /// The header of an A that is to be regular. One that is sure to be refused by [`read_a`] is refused in the same way.
@@ -74,6 +79,54 @@ fn require_filled<T: Scalar>(path: &Path, a: &Coordinates<T>, must_be_regular: b
     })
 }
 
+/// A system in the types of its files.
+pub struct Operands {
+    pub a: Stored,
+    pub b: Option<Array>,
+    pub guess: Option<Array>,
+}
+
+/// [`Operands`] in the type of the solve.
+pub struct System<T: Scalar> {
+    pub a: Matrix<T>,
+    /// With no file, the sums of the rows of `a`.
+    pub b: Mat<T>,
+    pub guess: Option<Mat<T>>,
+    pub is_vector: bool,
+}
+
+impl Operands {
+    /// Whether the solve is complex, and whether it is in double precision.
+    pub fn kind(&self) -> Result<(bool, bool), Failure> {
+        let Operands { a, b, guess } = self;
+        let is_complex = a.is_complex() || b.as_ref().is_some_and(|b| b.matrix.is_complex());
+        let is_double = a.is_double() || b.as_ref().is_some_and(|b| b.matrix.is_double());
+        if !is_complex && guess.as_ref().is_some_and(|guess| guess.matrix.is_complex()) {
+            return Err(Failure::new(
+                Status::InvalidInput,
+                "the first guess is complex, but the system is real",
+            ));
+        }
+        Ok((is_complex, is_double))
+    }
+
+    pub fn cast<T: Scalar>(self) -> Result<System<T>, Failure> {
+        let a = Matrix::new(self.a)?;
+        let (b, is_vector) = match self.b {
+            Some(b) => (b.matrix.cast()?, b.is_vector),
+            None => (a.row_sums()?, true),
+        };
+        Ok(System { a, b, guess: self.guess.map(|guess| guess.matrix.cast()).transpose()?, is_vector })
+    }
+}
+
+impl<T: Element> System<T> {
+    /// `solver`, starting from the guess if there is one.
+    pub fn iteration<'a>(&'a self, solver: Solver<'a>) -> Iteration<'a, T> {
+        self.guess.iter().fold(solver.iteration(), |iteration, guess| iteration.guess(guess))
+    }
+}
+
 /// A, in the type of the solve.
 pub enum Matrix<T: Scalar> {
     Dense(Mat<T>),
@@ -111,7 +164,10 @@ impl<T: Scalar> Matrix<T> {
 
     /// A·(1,…,1).
     pub fn row_sums(&self) -> Result<Mat<T>, OutOfMemory> {
-        row_sums(self.shape().0, |visit| self.for_each(visit))
+        let mut sums = Mat::zeros(self.shape().0, 1)?;
+        let column = sums.col_mut(0);
+        self.for_each(|i, _, entry| column[i] += entry);
+        Ok(sums)
     }
 
     /// The first column in `row` whose entry is NaN or infinite.
@@ -130,19 +186,8 @@ impl<T: Scalar> Matrix<T> {
     }
 }
 
-/// The sum of each of `rows` rows, over the entries that `for_each` visits.
-pub fn row_sums<T: Scalar>(
-    rows: usize,
-    for_each: impl FnOnce(&mut dyn FnMut(usize, usize, T)),
-) -> Result<Mat<T>, OutOfMemory> {
-    let mut sums = Mat::zeros(rows, 1)?;
-    let column = sums.col_mut(0);
-    for_each(&mut |i, _, entry| column[i] += entry);
-    Ok(sums)
-}
-
 /// Visits the entries in the order of their memory.
-pub fn for_each_dense<T: Scalar>(a: &Mat<T>, mut visit: impl FnMut(usize, usize, T)) {
+fn for_each_dense<T: Scalar>(a: &Mat<T>, mut visit: impl FnMut(usize, usize, T)) {
     let (rows, cols) = (a.rows(), a.cols());
     match a.view() {
         view if view.is_empty() => {}

@@ -7,6 +7,7 @@ mod bench;
 mod cell;
 mod cluster;
 mod console;
+mod diffusion;
 mod failure;
 mod hpl;
 mod info;
@@ -16,6 +17,8 @@ mod plan;
 mod progress;
 mod solve;
 mod summary;
+mod synthetic;
+mod traffic;
 
 use args::{Args, Command};
 use clap::Parser;

@@ -1,13 +1,24 @@
 //! `backsolve bench nas-cg`.
 
+use crate::args::Bench;
+use crate::cluster::{Ranks, Usage};
 use crate::failure::Failure;
-use crate::{console, progress};
-use backsolve::{Method, Solver, Status, Structure};
-use backsolve_sparse::nas::Class;
+use crate::{console, progress, summary};
+use backsolve::{Method, Status, Structure};
+use backsolve_sparse::nas::{Class, Run};
 use serde_json::json;
 
-pub fn run(solver: Solver<'_>, class: &Class, json: bool) -> Result<(), Failure> {
-    let run = progress::watch(solver, |solver| solver.nas_cg(class))?;
+pub fn run(args: &Bench, ranks: Option<&Ranks>, class: &Class, json: bool) -> Result<(), Failure> {
+    let solver = args.engine.solver();
+    let Some(ranks) = ranks else {
+        return announce(class, &progress::watch(solver, |solver| solver.nas_cg(class))?, None, json);
+    };
+    let timed = progress::watch(solver, |solver| solver.nas_cg_on(&args.layout.apply(ranks), class))?;
+    let usage = Usage::of_rows(Some(timed.exchange), timed.ranks).with_peaks(ranks)?;
+    announce(class, &timed.result, Some(usage), json)
+}
+
+fn announce(class: &Class, run: &Run, usage: Option<Usage>, json: bool) -> Result<(), Failure> {
     let status = if run.verified { Status::Solved } else { Status::NotConverged };
     let report = json!({
         "status": status.name(),
@@ -28,6 +39,7 @@ pub fn run(solver: Solver<'_>, class: &Class, json: bool) -> Result<(), Failure>
         "verified": run.verified,
         "mops": run.mops,
     });
+    let report = usage.iter().fold(report, |report, usage| summary::merged(report, &usage.to_json()));
     if !run.verified {
         let message = format!("class {} is not verified: zeta is {}", class.name, run.zeta);
         return Err(Failure::new(status, message).with_details(report));
@@ -35,15 +47,13 @@ pub fn run(solver: Solver<'_>, class: &Class, json: bool) -> Result<(), Failure>
     if json {
         return console::print_json(&report);
     }
-    console::tell(format_args!("NAS CG, class {}: verified", class.name));
-    for (label, text) in [
+    let rows = [
         ("A", format!("{0} × {0}, {1} non-zeros, in {2}", class.order, run.nonzeros, run.storage)),
         ("outer steps", class.steps.to_string()),
         ("zeta", format!("{:.13}", run.zeta)),
         ("time", format!("{:.3} s", run.seconds)),
         ("Mop/s", format!("{:.0}", run.mops)),
-    ] {
-        console::tell(format_args!("  {label:<16}{text}"));
-    }
+    ];
+    summary::tell_table(format_args!("NAS CG, class {}: verified", class.name), &rows, usage.as_ref());
     Ok(())
 }

@@ -1,18 +1,22 @@
 //! `backsolve plan`.
 
-use crate::args::{self, Planned};
-use crate::console;
+use crate::args::{self, PlanFactors};
 use crate::failure::Failure;
+use crate::{console, traffic};
 use backsolve::cluster::{Plan, Prediction};
 use backsolve::{Method, Status};
 use serde_json::{Value, json};
 use std::io::{self, Write};
 
 pub fn run(args: &args::Plan, json: bool) -> Result<(), Failure> {
-    let method = match args.method {
-        Planned::Lu => Method::Lu,
-        Planned::Cholesky => Method::Cholesky,
-    };
+    match args {
+        args::Plan::Lu(args) => predict(Method::Lu, args, json),
+        args::Plan::Cholesky(args) => predict(Method::Cholesky, args, json),
+        args::Plan::Product(args) => traffic::run(args, json),
+    }
+}
+
+fn predict(method: Method, args: &PlanFactors, json: bool) -> Result<(), Failure> {
     let plan = args.engine.solver().method(method).plan(args.n.get(), args.mbits, args.hosts.get())?;
     if !json {
         return console::print(|out| {

@@ -2,11 +2,11 @@
 
 use crate::args::{Files, Iterates};
 use crate::failure::Failure;
-use crate::input::{self, Matrix, with_scalar_type};
+use crate::input::{self, Matrix, Operands, System, with_scalar_type};
 use crate::summary::Summary;
 use crate::{console, progress};
-use backsolve::{Element, Error, Mat, Scalar, Solution, Solver, Status};
-use backsolve_io::{Array, Output, Stored};
+use backsolve::{Element, Error, Mat, Scalar, Solution, Solver};
+use backsolve_io::Output;
 use std::path::Path;
 
 /// Which of the library's calls to make.
@@ -39,43 +39,36 @@ pub fn run(task: Task<'_>, solver: Solver<'_>, files: &Files, json: bool) -> Res
     let mut warnings = Vec::new();
     let a = input::read_a(&files.a, matches!(task, Task::Solve(_)), &mut warnings)?;
     let mut read = |path: Option<&Path>| path.map(|path| input::read_dense(path, &mut warnings)).transpose();
-    let (b, guess) = (read(files.b.as_deref())?, read(guess)?);
-
-    let is_complex = a.is_complex() || b.as_ref().is_some_and(|b| b.matrix.is_complex());
-    let is_double = a.is_double() || b.as_ref().is_some_and(|b| b.matrix.is_double());
-    if !is_complex && guess.as_ref().is_some_and(|guess| guess.matrix.is_complex()) {
-        return Err(Failure::new(Status::InvalidInput, "the first guess is complex, but the system is real"));
-    }
-    let mut summary = with_scalar_type!((is_complex, is_double), solve_as(&job, a, b, guess))?;
+    let operands = Operands { a, b: read(files.b.as_deref())?, guess: read(guess)? };
+    let mut summary = with_scalar_type!(operands.kind()?, solve_as(&job, operands))?;
     summary.warnings = warnings;
     Ok(summary)
 }
 
-fn solve_as<T: Element>(
-    job: &Job<'_>,
-    a: Stored,
-    b: Option<Array>,
-    guess: Option<Array>,
-) -> Result<Summary, Failure> {
-    let a = Matrix::<T>::new(a)?;
-    let (b, is_vector) = match b {
-        Some(b) => (b.matrix.cast()?, b.is_vector),
-        None => (a.row_sums()?, true),
-    };
-    let guess = guess.map(|guess| guess.matrix.cast()).transpose()?;
-    let result = progress::watch(job.solver, |solver| call(job.task, solver, &a, &b, guess.as_ref()));
-    if let (Err(Error::Unfinished(unfinished)), Some(output)) = (&result, &job.best_iterate)
-        && let Some(best) = unfinished.best_iterate::<T>()
-        && let Err(error) = output.write(best.view(), is_vector)
-    {
-        // The failure to converge is still the one to report.
-        console::tell(format_args!("warning: the best iterate was not saved: {error}"));
+fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Failure> {
+    let system @ System { a, is_vector, .. } = &operands.cast::<T>()?;
+    let result = progress::watch(job.solver, |solver| call(job.task, solver, system));
+    if let (Some(best), Some(output)) = (best_iterate(&result), &job.best_iterate) {
+        save_best_iterate(best, *is_vector, output);
     }
-    let solution = result.map_err(|error| job.explain(error, &a))?;
-    deliver(&solution.x, is_vector, job.output.as_ref(), job.json)?;
+    let solution =
+        result.map_err(|error| explain(error, job.files, job.guess, |row| a.not_finite_in(row)))?;
+    deliver(&solution.x, *is_vector, job.output.as_ref(), job.json)?;
     let mut summary = Summary::new(solution, a.shape().0, job.files.a.display(), job.files.source_of_b());
     summary.nonzeros = a.nonzeros();
     Ok(summary)
+}
+
+/// That of an iteration that failed.
+pub fn best_iterate<T: Scalar>(result: &Result<Solution<T>, Error>) -> Option<&Mat<T>> {
+    if let Err(Error::Unfinished(unfinished)) = result { unfinished.best_iterate() } else { None }
+}
+
+/// Only warns if it cannot, since the failure to converge is still the one to report.
+pub fn save_best_iterate<T: Scalar>(best: &Mat<T>, is_vector: bool, output: &Output) {
+    if let Err(error) = output.write(best.view(), is_vector) {
+        console::tell(format_args!("warning: the best iterate was not saved: {error}"));
+    }
 }
 
 /// Writes X where it was asked for.
@@ -92,15 +85,9 @@ pub fn deliver<T: Scalar>(
     }
 }
 
-fn call<T: Element>(
-    task: Task<'_>,
-    solver: Solver<'_>,
-    a: &Matrix<T>,
-    b: &Mat<T>,
-    guess: Option<&Mat<T>>,
-) -> Result<Solution<T>, Error> {
-    let iteration = guess.into_iter().fold(solver.iteration(), |iteration, guess| iteration.guess(guess));
-    match (task, a) {
+fn call<T: Element>(task: Task<'_>, solver: Solver<'_>, system: &System<T>) -> Result<Solution<T>, Error> {
+    let (iteration, b) = (system.iteration(solver), &system.b);
+    match (task, &system.a) {
         (Task::Solve(_), Matrix::Dense(a)) => iteration.solve(a, b),
         (Task::Solve(_), Matrix::Sparse(a)) => iteration.solve_sparse(a, b),
         (Task::LeastSquares, Matrix::Dense(a)) => solver.lstsq(a, b),
@@ -108,18 +95,22 @@ fn call<T: Element>(
     }
 }
 
-impl Job<'_> {
-    /// Puts the library's error in terms of the user's files, which count from 1.
-    fn explain<T: Scalar>(&self, error: Error, a: &Matrix<T>) -> Failure {
-        let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
-        let in_file = |path: &Path, col| Failure::not_finite(path.display(), row, col);
-        // A row sum is spoiled by an entry of its row, unless it overflowed.
-        let spoiler = self.files.b.is_none().then(|| a.not_finite_in(row)).flatten();
-        match (operand, self.guess, spoiler) {
-            ("A", ..) => in_file(&self.files.a, col),
-            ("X0", Some(guess), _) => in_file(guess, col),
-            (.., Some(col)) => in_file(&self.files.a, col),
-            _ => Failure::not_finite(self.files.source_of_b(), row, col),
-        }
+/// Puts the library's error in terms of the user's files, which count from 1. `not_finite_in` gives the column of
+/// such an entry in a row of A.
+pub fn explain(
+    error: Error,
+    files: &Files,
+    guess: Option<&Path>,
+    not_finite_in: impl FnOnce(usize) -> Option<usize>,
+) -> Failure {
+    let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
+    let in_file = |path: &Path, col| Failure::not_finite(path.display(), row, col);
+    // A row sum is spoiled by an entry of its row, unless it overflowed.
+    let spoiler = files.b.is_none().then(|| not_finite_in(row)).flatten();
+    match (operand, guess, spoiler) {
+        ("A", ..) => in_file(&files.a, col),
+        ("X0", Some(guess), _) => in_file(guess, col),
+        (.., Some(col)) => in_file(&files.a, col),
+        _ => Failure::not_finite(files.source_of_b(), row, col),
     }
 }

@@ -42,7 +42,7 @@ impl Summary {
 
     /// For a solution that has only this rank's rows of X.
     pub fn on_cluster(self, usage: Usage) -> Self {
-        Summary { cols: self.rows, usage: Some(usage), ..self }
+        Summary { cols: self.rows, nonzeros: usage.nonzeros(), usage: Some(usage), ..self }
     }
 
     /// Adds the rate, for a solve that counts as so many operations.
@@ -103,6 +103,20 @@ pub fn with_report(details: Value, report: &Report) -> Value {
     merged(object, &details)
 }
 
+/// An object with the keys that every report has, null where a solve would have a figure, and then those of `details`.
+pub fn without_solve(method: &str, precision: &str, seconds: f64, details: &Value) -> Value {
+    let object = json!({
+        "status": Status::Solved.name(),
+        "method": method,
+        "precision": precision,
+        "backward_error": null,
+        "rcond": null,
+        "iterations": null,
+        "seconds": seconds,
+    });
+    merged(object, details)
+}
+
 /// `object`, with the keys of `details` added or replaced.
 pub fn merged(mut object: Value, details: &Value) -> Value {
     for (key, value) in details.as_object().into_iter().flatten() {
@@ -120,6 +134,12 @@ pub fn abandoned(report: &Report) -> Value {
         })
     });
     attempts.collect()
+}
+
+/// A benchmark's report for people.
+pub fn tell_table(heading: impl Display, rows: &[(&str, String)], usage: Option<&Usage>) {
+    let rows: String = rows.iter().map(|(label, text)| format!("\n  {label:<16}{text}")).collect();
+    console::tell(format_args!("{heading}{rows}{}", usage.map(Usage::to_string).unwrap_or_default()));
 }
 
 /// A method and its precision, for people.

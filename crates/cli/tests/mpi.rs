@@ -4,67 +4,14 @@
 
 #[expect(dead_code, reason = "mpirun starts the binary here")]
 mod common;
+mod jobs;
 
 use backsolve::{Mat, Random, c64};
 use backsolve_io::Output;
 use common::{Folder, load};
+use jobs::{assert_near, assert_refused, job, market, mpirun, solved};
 use serde_json::Value;
 use std::fs;
-use std::process::{Command, Stdio};
-
-const BINARY: &str = env!("CARGO_BIN_EXE_backsolve");
-
-/// Runs a shell script on each rank, with the binary as `$0`. A job that hangs is ended.
-fn mpirun(folder: &Folder, ranks: usize, script: &str) -> Command {
-    let mut command = Command::new("mpirun");
-    command.current_dir(folder.path("")).stdin(Stdio::null());
-    command.args([
-        "--allow-run-as-root",
-        "--oversubscribe",
-        "--timeout",
-        "120",
-        "--mca",
-        "btl",
-        "self,vader",
-    ]);
-    command.args(["-n", &ranks.to_string(), "sh", "-c", script, BINARY]);
-    command
-}
-
-/// The status that all ranks must share, the standard output, and the standard error. `$R` in `words` is the rank.
-fn job(folder: &Folder, ranks: usize, words: &str) -> (u8, String, String) {
-    let script = format!("R=$OMPI_COMM_WORLD_RANK; \"$0\" {words}; echo $? >status$R");
-    let output = mpirun(folder, ranks, &script).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success(), "{words}: {err}");
-    let status =
-        |rank| fs::read_to_string(folder.path(&format!("status{rank}"))).unwrap().trim().parse().unwrap();
-    assert!((1..ranks).all(|rank| status(rank) == status(0)), "{words}: {err}");
-    (status(0), out, err)
-}
-
-fn solved(folder: &Folder, ranks: usize, words: &str) -> Value {
-    let (status, out, err) = job(folder, ranks, &format!("{words} --json"));
-    assert_eq!(status, 0, "{words}: {err}");
-    let report: Value = serde_json::from_str(&out).unwrap();
-    assert_eq!(report["ranks"].as_array().unwrap().len(), ranks);
-    report
-}
-
-fn assert_refused(folder: &Folder, words: &str, expected: u8, saying: &str) {
-    let (status, out, err) = job(folder, 3, words);
-    assert_eq!((status, out.as_str(), err.matches("error:").count()), (expected, "", 1), "{words}: {err}");
-    assert!(err.contains(saying), "{words}: {err}");
-    assert!(!folder.path("x.mtx").exists());
-}
-
-fn market(folder: &Folder, name: &str, text: &str) {
-    fs::write(folder.path(name), format!("%%MatrixMarket matrix {}\n", text.replace(';', "\n"))).unwrap();
-}
-
-fn assert_near(x: &Mat<c64>, expected: impl Fn(usize, usize) -> c64) {
-    assert!((0..x.cols()).all(|j| (0..x.rows()).all(|i| (x[(i, j)] - expected(i, j)).norm_sqr() < 1e-20)));
-}
 
 #[test]
 fn files_give_the_answer_of_one_process() {
@@ -133,13 +80,13 @@ fn a_bad_matrix_gives_one_message() {
         ("coordinate real symmetric;3 3 2;3 2 1;2 3 1", 2, "both stored"),
         ("array real general;90000 90000;1", 2, "ends after 1"),
         ("array real general;2 1;1;1", 2, "square"),
-        ("coordinate real general;3000000 3000000 1;1 1 1", 3, "cannot hold"),
+        ("coordinate real general;3000000 3000000 1;1 1 1", 1, "singular"),
         ("coordinate real general;99000000 99000000 1;1 1 1", 1, "singular"),
     ] {
         market(&folder, "a.mtx", text);
-        let block = if status == 3 { 64 } else { 1 };
-        assert_refused(&folder, &format!("solve a.mtx -o x.mtx --block {block}"), status, saying);
+        assert_refused(&folder, "solve a.mtx -o x.mtx --block 1", status, saying);
     }
+    assert_refused(&folder, "bench lu -n 3000000", 3, "cannot hold");
 }
 
 #[test]
@@ -166,7 +113,7 @@ fn misuse_is_reported_once() {
     let folder = Folder::new();
     assert_refused(&folder, "bench lu -n 9 --grid 2x2", 2, "does not match");
     assert_refused(&folder, "bench lu -n 9 --weights 1,2", 2, "weights");
-    for words in ["lstsq a.mtx", "info a.mtx", "bench cell", "bench nas-cg --class S"] {
+    for words in ["lstsq a.mtx", "info a.mtx", "bench cell"] {
         assert_refused(&folder, words, 2, "one process");
     }
     assert_refused(&folder, "solve", 2, "required");

@@ -29,6 +29,37 @@ fn one_process_has_the_grid_1x1() {
 }
 
 #[test]
+fn a_products_traffic_is_counted_with_no_network() {
+    let folder = Folder::new();
+    let output = folder.command("plan product -n 1000 --pattern stencil --ranks 2 --json").output().unwrap();
+    let plan: Value = serde_json::from_slice(&output.stdout).unwrap();
+    // Each half of the cube needs one face of the other.
+    let faces = serde_json::json!({ "bytes": 1600, "messages": 2, "most_bytes": 800, "most_messages": 1 });
+    assert_eq!((&plan["schemes"]["halo"], &plan["nonzeros"]), (&faces, &6400.into()));
+    assert!(plan["schemes"].get(plan["auto"].as_str().unwrap()).is_some());
+    for words in
+        ["-n 9 --ranks 0", "-n 9 --ranks 65537", "-n 9 --ranks 2 --per-row 10", "-n 9000000000 --ranks 2"]
+    {
+        assert_eq!(folder.report(&format!("plan product {words}"))["status"], "invalid_input");
+    }
+}
+
+#[test]
+fn sparse_benchmarks_run_in_one_process() {
+    let folder = Folder::new();
+    let product = folder.report("bench product -n 500 --per-row 9 --exchange halo");
+    assert_eq!((&product["verified"], &product["nonzeros"]), (&true.into(), &4500.into()));
+    let diffusion = folder.report("bench diffusion -n 999 --tol 1e-8 --exchange push");
+    assert_eq!((&diffusion["status"], &diffusion["n"]), (&"solved".into(), &1000.into()));
+    assert!(diffusion.get("ranks").is_none());
+    for words in
+        ["lu -n 9 --tol 1", "diffusion -n 9 --repeats 2", "product -n 99 --pattern stencil --per-row 5"]
+    {
+        assert_eq!(folder.report(&format!("bench {words}"))["status"], "invalid_input");
+    }
+}
+
+#[test]
 fn a_batch_script_is_no_launch() {
     Folder::new()
         .command("bench lu -n 9")

@@ -1,11 +1,11 @@
-//! `backsolve bench` on a cluster.
+//! The dense benchmarks on a cluster.
 
 use super::{Ranks, Usage};
 use crate::args::Bench;
 use crate::failure::Failure;
 use crate::summary::{self, Summary};
 use crate::{console, hpl, progress};
-use backsolve::{Precision, Scalar, Solver, Status};
+use backsolve::{Precision, Scalar, Solver};
 use serde_json::json;
 
 pub fn solve(
@@ -20,7 +20,7 @@ pub fn solve(
     // Agreeing also lines the ranks up before their clocks start.
     let (a, b) = ranks.agree(system.part(share.rows(), share.cols()).map_err(Failure::from))?;
     let solution = progress::watch(solver, |solver| solver.solve_on(&cluster, &share, &a, &b))?;
-    let usage = Usage::new(&share, solution.report.ranks.clone()).with_peaks(ranks)?;
+    let usage = Usage::of_blocks(&share, solution.report.ranks.clone()).with_peaks(ranks)?;
     Ok(Summary::new(solution, system.order, system.name(), hpl::NAME_OF_B).on_cluster(usage))
 }
 
@@ -34,18 +34,9 @@ pub fn broadcast(ranks: &Ranks, args: &Bench, n: usize, json: bool) -> Result<()
     };
     let seconds =
         reports.iter().map(|rank| rank.compute_seconds + rank.communication_seconds).fold(0.0, f64::max);
-    let usage = Usage::new(&share, reports).with_peaks(ranks)?;
+    let usage = Usage::of_blocks(&share, reports).with_peaks(ranks)?;
     if json {
-        let object = json!({
-            "status": Status::Solved.name(),
-            "method": "broadcast",
-            "precision": precision,
-            "backward_error": null,
-            "rcond": null,
-            "iterations": null,
-            "seconds": seconds,
-            "n": n,
-        });
+        let object = summary::without_solve("broadcast", precision, seconds, &json!({ "n": n }));
         return console::print_json(&summary::merged(object, &usage.to_json()));
     }
     console::tell(format_args!("broadcast the {precision} panels of order {n} in {seconds:.3} s{usage}"));

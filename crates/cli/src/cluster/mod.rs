@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod launch;
 mod options;
+pub mod product;
 mod ranks;
 pub mod solve;
 mod usage;

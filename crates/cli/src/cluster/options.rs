@@ -1,8 +1,9 @@
 //! The options that only a cluster uses.
 
 use super::Ranks;
+use crate::args::one_of;
 use crate::failure::Failure;
-use backsolve::cluster::{Broadcast, Cluster, Grid, Schedule, Weights};
+use backsolve::cluster::{Broadcast, Cluster, Exchange, Grid, Schedule, Weights};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::NonZeroUsize;
 
@@ -10,7 +11,7 @@ const HEADING: &str = "Under mpirun";
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Layout {
-    /// The ranks' rows and columns [default: one row, below 32 ranks]
+    /// The ranks' rows and columns [default: for factors, one row below 32 ranks]
     #[arg(long, value_name = "PxQ", help_heading = HEADING)]
     grid: Option<Grid>,
     /// The side of the blocks that are dealt to the ranks [default: 32 to 192]
@@ -19,11 +20,16 @@ pub struct Layout {
     /// The ranks' speeds, such as 2,1, or `measured` [default: equal]
     #[arg(long, value_name = "LIST", value_parser = weights, help_heading = HEADING)]
     weights: Option<Weights>,
+    /// How x travels in each product with a sparse A
+    #[arg(long, default_value_t = Exchange::Auto, help_heading = HEADING,
+        value_parser = one_of(Exchange::ALL, |scheme| scheme.name()))]
+    exchange: Exchange,
 }
 
 impl Layout {
     pub fn apply(&self, ranks: &Ranks) -> Cluster {
-        let cluster = self.grid.into_iter().fold(ranks.cluster.clone(), Cluster::grid);
+        let cluster =
+            self.grid.into_iter().fold(ranks.cluster.clone().exchange(self.exchange), Cluster::grid);
         let cluster = self.block.map(usize::from).into_iter().fold(cluster, Cluster::block);
         self.weights.clone().into_iter().fold(cluster, Cluster::weights)
     }

@@ -2,11 +2,12 @@
 
 use crate::args::Command;
 use crate::failure::Failure;
-use backsolve::cluster::{Cluster, Share, Threads};
+use backsolve::cluster::{Cluster, Share, Threads, balanced_rows};
 use backsolve::{Error, Status};
 use backsolve_core::ensure_memory;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
+use std::ops::Range;
 
 pub struct Ranks {
     pub cluster: Cluster,
@@ -18,6 +19,11 @@ impl Ranks {
     /// Runs `work` on a cluster of this process alone.
     pub fn alone<R: Send>(work: impl Fn(&Ranks) -> R + Sync) -> R {
         Threads::run(1, |rank| work(&Ranks { cluster: Cluster::new(rank), on_this_host: 1 })).remove(0)
+    }
+
+    /// Runs `work` on the ranks, or with no launcher on this process alone.
+    pub fn or_alone<R: Send>(ranks: Option<&Ranks>, work: impl Fn(&Ranks) -> R + Sync) -> R {
+        ranks.map_or_else(|| Ranks::alone(&work), &work)
     }
 
     pub fn is_first(&self) -> bool {
@@ -43,6 +49,18 @@ impl Ranks {
         self.cluster.sum(&mut all).map(|()| all)
     }
 
+    /// What rank 0 says, on all ranks.
+    pub fn first_says(&self, own: bool) -> Result<bool, Error> {
+        Ok(self.gather(own.into())?[0] != 0.0)
+    }
+
+    /// This rank's rows of a sparse matrix. All ranks get about the same number of entries.
+    pub fn own_rows(&self, entries_per_row: &[u32]) -> Result<Range<usize>, Failure> {
+        let mut all = balanced_rows(entries_per_row, self.cluster.size());
+        self.require_same(&all, "all ranks must be given the same A")?;
+        Ok(all.swap_remove(self.cluster.rank()))
+    }
+
     /// Refuses a share that does not fit beside the smallest factors. Each rank's own allocation might succeed, and
     /// the host still run out once all have filled theirs.
     pub fn require_room(&self, share: &Share, entry_bytes: usize) -> Result<(), Failure> {
@@ -58,15 +76,22 @@ impl Ranks {
 
     /// Ranks with different commands would make different calls, and wait for each other for good.
     pub fn require_same_command(&self, command: &Command) -> Result<(), Failure> {
+        let options = if let Command::Bench(bench) = command {
+            let special = bench.special_options().map(|(is_given, ..)| is_given);
+            Some((discriminant(&bench.benchmark), bench.n.is_some(), special))
+        } else {
+            None
+        };
+        self.require_same((discriminant(command), options), "all ranks must be given the same command")
+    }
+
+    /// Fails on all ranks, with the `rule` that was broken, unless they have the same `value`.
+    pub fn require_same(&self, value: impl Hash, rule: &str) -> Result<(), Failure> {
         let mut hasher = DefaultHasher::new();
-        discriminant(command).hash(&mut hasher);
-        if let Command::Bench(bench) = command {
-            (discriminant(&bench.benchmark), bench.n.is_some(), bench.class.is_some()).hash(&mut hasher);
-        }
+        value.hash(&mut hasher);
         let all = self.gather(f64::from(hasher.finish() as u32))?;
         all.iter().position(|&other| other != all[0]).map_or(Ok(()), |rank| {
-            let problem = format!("all ranks must be given the same command, but ranks 0 and {rank} differ");
-            Err(Failure::new(Status::InvalidInput, problem))
+            Err(Failure::new(Status::InvalidInput, format!("{rule}, but ranks 0 and {rank} differ")))
         })
     }
 

@@ -1,98 +1,145 @@
-//! `backsolve solve` on a cluster. Every rank reads the files, and keeps its own entries.
+//! `backsolve solve` on a cluster. Every rank reads the files, and keeps its own entries: blocks of a dense A, or a
+//! run of the rows of a sparse one.
 
 use super::{Ranks, Usage};
-use crate::args::{Files, Solve};
+use crate::args::Solve;
 use crate::failure::Failure;
-use crate::input::{self, with_scalar_type};
+use crate::input::{self, Matrix, Operands, with_scalar_type};
 use crate::summary::Summary;
 use crate::{progress, solve};
 use backsolve::cluster::{Cluster, Share};
 use backsolve::{Element, Error, Mat, Status};
-use backsolve_io::{Array, Kept, Outline, Output, Part};
+use backsolve_io::{Kept, Outline, Output, Part};
+use std::path::{Path, PathBuf};
 
 struct Job<'a> {
     ranks: &'a Ranks,
     args: &'a Solve,
     cluster: Cluster,
-    share: Share,
-    /// Only rank 0 has one.
-    output: Option<Output>,
+    order: usize,
+    /// Only a dense A has one.
+    share: Option<&'a Share>,
+    outputs: Outputs,
     json: bool,
 }
 
+/// Only rank 0 has any.
+struct Outputs {
+    x: Option<Output>,
+    best_iterate: Option<Output>,
+}
+
 pub fn run(ranks: &Ranks, args: &Solve, json: bool) -> Result<Summary, Failure> {
-    let files = &args.files;
-    let (output, outline) = ranks.agree(look_at(files, ranks.is_first()))?;
-    if ranks.gather(files.b.is_some().into())?.windows(2).any(|pair| pair[0] != pair[1]) {
-        return Err(Failure::new(Status::InvalidInput, "either all ranks or none must be given B"));
-    }
+    let (files, guess) = (&args.files, args.iterates.guess.as_deref());
+    let (outputs, outline) = ranks.agree(look_at(args, ranks.is_first()))?;
+    let (order, is_sparse) = (outline.shape.0, outline.sparse_entries.is_some());
+    ranks.require_same((order, is_sparse), "all ranks must be given the same A")?;
+    ranks.require_same(files.b.is_some(), "either all ranks or none must be given B")?;
+    ranks.require_same(guess.is_some(), "either all ranks or none must be given a first guess")?;
+
     let cluster = args.layout.apply(ranks);
-    let share = cluster.share(outline.shape.0)?;
-    ranks.require_room(&share, outline.entry_bytes)?;
-
+    let share = (!is_sparse).then(|| cluster.share(order)).transpose()?;
+    let part = match &share {
+        Some(share) => {
+            ranks.require_room(share, outline.entry_bytes)?;
+            Part { rows: Kept::Only(share.rows()), cols: Kept::Only(share.cols()) }
+        }
+        None => {
+            let rows = ranks
+                .own_rows(&ranks.agree(backsolve_io::entries_per_row(&files.a).map_err(Failure::from))?)?;
+            Part { rows: Kept::Run(rows.start, rows.end), cols: Kept::All }
+        }
+    };
     let mut warnings = Vec::new();
-    let mut read =
-        |path, cols| input::read_part(path, Part { rows: Kept::Only(share.rows()), cols }, &mut warnings);
-    let a = ranks.agree(read(&files.a, Kept::Only(share.cols())))?;
-    let b = files.b.as_ref().map(|path| ranks.agree(read(path, Kept::All))).transpose()?;
-
-    let is_complex = a.matrix.is_complex() || b.as_ref().is_some_and(|b| b.matrix.is_complex());
-    let is_double = a.matrix.is_double() || b.as_ref().is_some_and(|b| b.matrix.is_double());
-    let job = Job { ranks, args, cluster, share, output, json };
-    let mut summary = with_scalar_type!((is_complex, is_double), solve_as(&job, a, b))?;
+    let operands = ranks.agree(read(args, part, &mut warnings))?;
+    let job = Job { ranks, args, cluster, order, share: share.as_ref(), outputs, json };
+    let mut summary = with_scalar_type!(ranks.agree(operands.kind())?, solve_as(&job, operands))?;
     summary.warnings = warnings;
     Ok(summary)
 }
 
 /// Finds what can be found wrong before any entry is kept.
-fn look_at(files: &Files, is_writer: bool) -> Result<(Option<Output>, Outline), Failure> {
-    let output = files.output.as_deref().filter(|_| is_writer).map(Output::new).transpose()?;
+fn look_at(Solve { files, iterates, .. }: &Solve, is_writer: bool) -> Result<(Outputs, Outline), Failure> {
+    let output = |path: &Option<PathBuf>| path.as_deref().filter(|_| is_writer).map(Output::new).transpose();
+    let outputs = Outputs { x: output(&files.output)?, best_iterate: output(&iterates.best_iterate)? };
     let outline = input::outline_a(&files.a)?;
     let (rows, cols) = outline.shape;
-    let b_rows = files.b.as_deref().map(backsolve_io::outline).transpose()?.map_or(rows, |b| b.shape.0);
+    let rows_of = |path: &Option<PathBuf>| {
+        path.as_deref().map_or(Ok(rows), |path| backsolve_io::outline(path).map(|outline| outline.shape.0))
+    };
+    let (b_rows, guess_rows) = (rows_of(&files.b)?, rows_of(&iterates.guess)?);
     if rows != cols {
         return Err(Error::NotSquare { rows, cols }.into());
     } else if rows != b_rows {
         return Err(Error::RowsDiffer { a_rows: rows, b_rows }.into());
+    } else if rows != guess_rows {
+        let problem = format!("the first guess has {guess_rows} rows, but B has {rows}");
+        return Err(Failure::new(Status::InvalidInput, problem));
     }
-    Ok((output, outline))
+    Ok((outputs, outline))
 }
 
-fn solve_as<T: Element>(job: &Job<'_>, a: Array, b: Option<Array>) -> Result<Summary, Failure> {
-    let Job { ranks, args, cluster, share, output, json } = job;
-    let is_vector = b.as_ref().is_none_or(|b| b.is_vector);
-    let cast = || Ok((a.matrix.cast::<T>()?, b.map(|b| b.matrix.cast::<T>()).transpose()?));
-    let (a, b) = ranks.agree(cast())?;
-    let b = match b {
-        Some(b) => b,
-        None => row_sums(job, &a)?,
+/// A `part` of A, and the same rows of B and the guess.
+fn read(args: &Solve, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Operands, Failure> {
+    let a = input::read_part_of_a(&args.files.a, part, warnings)?;
+    let mut rows_of = |path: Option<&Path>| {
+        path.map(|path| input::read_part(path, Part { cols: Kept::All, ..part }, warnings)).transpose()
     };
-    let solution = progress::watch(args.solver(), |solver| solver.solve_on(cluster, share, &a, &b));
-    drop((a, b));
-    let solution = solution.map_err(|error| match error {
-        Error::NotFinite { operand: "A", row, col, .. } => {
-            Failure::not_finite(args.files.a.display(), row, col)
-        }
-        Error::NotFinite { row, col, .. } => Failure::not_finite(args.files.source_of_b(), row, col),
-        error => error.into(),
-    })?;
-    if ranks.gather((output.is_some() || !json).into())?[0] != 0.0 {
-        let x = cluster.assemble(share, &solution.x)?;
-        let deliver = || solve::deliver(&x, is_vector, output.as_ref(), *json);
-        ranks.agree(if ranks.is_first() { deliver() } else { Ok(()) })?;
-    }
-    let usage = Usage::new(share, solution.report.ranks.clone());
-    Ok(Summary::new(solution, share.order(), args.files.a.display(), args.files.source_of_b())
-        .on_cluster(usage))
+    Ok(Operands { a, b: rows_of(args.files.b.as_deref())?, guess: rows_of(args.iterates.guess.as_deref())? })
 }
 
-/// This rank's rows of A·(1,…,1).
-fn row_sums<T: Element>(Job { ranks, cluster, share, .. }: &Job<'_>, a: &Mat<T>) -> Result<Mat<T>, Failure> {
-    let mut own = ranks
-        .agree(input::row_sums(a.rows(), |visit| input::for_each_dense(a, visit)).map_err(Failure::from))?;
+fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Failure> {
+    let Job { ranks, args, cluster, order, share, outputs, json } = job;
+    let mut system = ranks.agree(operands.cast::<T>())?;
+    if let (Some(share), None) = (share, &args.files.b) {
+        complete_row_sums(cluster, share, system.b.col_mut(0))?;
+    }
+    let result = progress::watch(args.solver(), |solver| match (&system.a, share) {
+        (Matrix::Dense(a), Some(share)) => solver.solve_on(cluster, share, a, &system.b),
+        (Matrix::Sparse(a), None) => system.iteration(solver).solve_sparse_on(cluster, a, &system.b),
+        _ => cluster.agree(Err(Error::BadOption("the file of A changed while it was read".into()))),
+    });
+    let is_vector = system.is_vector;
+    if let Some(own) = solve::best_iterate(&result)
+        && ranks.first_says(outputs.best_iterate.is_some())?
+        && let (Some(best), Some(output)) = (job.collect(own)?, &outputs.best_iterate)
+    {
+        solve::save_best_iterate(&best, is_vector, output);
+    }
+    // On a cluster the library looks at A before B, so no row sum needs explaining.
+    let solution = result
+        .map_err(|error| solve::explain(error, &args.files, args.iterates.guess.as_deref(), |_| None))?;
+    let reports = solution.report.ranks.clone();
+    let usage = match share {
+        Some(share) => Usage::of_blocks(share, reports),
+        None => Usage::of_rows(solution.report.exchange, reports),
+    };
+    let usage = if let Matrix::Sparse(a) = &system.a { usage.with_loads(ranks, a)? } else { usage };
+    drop(system);
+    if ranks.first_says(outputs.x.is_some() || !json)? {
+        let x = job.collect(&solution.x)?;
+        ranks.agree(x.map_or(Ok(()), |x| solve::deliver(&x, is_vector, outputs.x.as_ref(), *json)))?;
+    }
+    Ok(Summary::new(solution, *order, args.files.a.display(), args.files.source_of_b()).on_cluster(usage))
+}
+
+impl Job<'_> {
+    /// All rows, on rank 0 alone.
+    fn collect<T: Element>(&self, own_rows: &Mat<T>) -> Result<Option<Mat<T>>, Error> {
+        match self.share {
+            Some(share) => {
+                Ok(Some(self.cluster.assemble(share, own_rows)?).filter(|_| self.ranks.is_first()))
+            }
+            None => self.cluster.collect_rows(own_rows),
+        }
+    }
+}
+
+/// Turns the sums over this rank's columns into those of whole rows.
+fn complete_row_sums<T: Element>(cluster: &Cluster, share: &Share, own: &mut [T]) -> Result<(), Error> {
     let mut all = vec![T::ZERO; share.order()];
-    share.rows().iter().zip(own.col(0)).for_each(|(&row, &sum)| all[row] = sum);
+    share.rows().iter().zip(&*own).for_each(|(&row, &sum)| all[row] = sum);
     cluster.sum(&mut all)?;
-    share.rows().iter().zip(own.col_mut(0)).for_each(|(&row, sum)| *sum = all[row]);
-    Ok(own)
+    share.rows().iter().zip(own).for_each(|(&row, sum)| *sum = all[row]);
+    Ok(())
 }
