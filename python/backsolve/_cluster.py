@@ -1,4 +1,4 @@
-"""Dense systems that are spread over the ranks of an mpi4py communicator."""
+"""Systems that are spread over the ranks of an mpi4py communicator."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,10 @@ import numpy as np
 from . import _native
 from ._arrays import Array, promoted
 from ._communicators import connection
+from ._maps import has_only_products, preconditioner_map
+from ._operator import Operator
+from ._sparse import is_sparse
+from ._systems import guess_for, prepared, require_function
 
 Grid: TypeAlias = tuple[int, int] | str
 Weights: TypeAlias = Sequence[float] | Array | Literal["measured"]
@@ -39,7 +43,7 @@ def share(
     """
     link = connection(comm)
     order, cluster = link.agreed(
-        lambda: (_at_least(0, "n", n), _arranged(link.cluster, grid, block, weights))
+        lambda: (_at_least(0, "n", n), _arranged(link.cluster, None, grid, block, weights))
     )
     own = cluster.share(order)
     return Share(own.rows(), own.cols(), own.grid(), own.block(), own)
@@ -49,56 +53,92 @@ def solve(
     parsed: tuple[_native.Options, bool] | Exception,
     a: Any,
     b: Any,
-    has_extras: bool,
+    extras: tuple[Any, Any, Any],
     comm: Any,
     own: Any,
+    exchange: Any,
     *layout: Any,
 ) -> Any:
-    """`backsolve.solve` on a cluster. `parsed` is its options and `report`, or what was wrong with them."""
-    if comm is None:
-        raise ValueError("share, grid, block and weights are for a cluster: give comm too")
-    link = connection(comm)
+    """`backsolve.solve` on a cluster.
 
-    def prepare() -> tuple[_native.Options, bool, _native.Cluster, tuple[Array, ...]]:
+    `parsed` is its options and `report`, or what was wrong with them. `extras` is `x0`, the caller's own
+    preconditioner, and `callback`.
+    """
+    if comm is None:
         if isinstance(parsed, Exception):
             raise parsed
-        if has_extras:
-            raise ValueError("a cluster takes no x0, callback or preconditioner")
+        raise ValueError("share, exchange, grid, block and weights are for a cluster: give comm too")
+    link = connection(comm)
+    x0, preconditioner, callback = extras
+
+    def prepare() -> tuple[_native.Options, bool, _native.Cluster, Any, Array]:
+        if isinstance(parsed, Exception):
+            raise parsed
         if own is not None and not isinstance(own, Share):
             raise TypeError(f"share must come from backsolve.share, and not be a {type(own).__name__}")
         if own is not None and any(option is not None for option in layout):
             raise ValueError("a share has its grid, block and weights already")
-        return *parsed, _arranged(link.cluster, *layout), _parts(a, b)
+        require_function(callback)
+        a_part, b_rows = _parts(a, b, has_share=own is not None)
+        if isinstance(a_part, np.ndarray) and any(extra is not None for extra in extras):
+            raise ValueError("a dense system on a cluster takes no x0, callback or preconditioner")
+        return *parsed, _arranged(link.cluster, exchange, *layout), a_part, b_rows
 
-    options, report, cluster, parts = link.agreed(prepare)
-    dtypes, has_share = zip(*link.comm.allgather((parts[0].dtype.char, own is not None)), strict=True)
-    if len(set(has_share)) > 1:
+    options, report, cluster, a_part, b_rows = link.agreed(prepare)
+    is_dense = isinstance(a_part, np.ndarray)
+    facts = (b_rows.dtype.char, own is not None, is_dense)
+    dtypes, has_share, are_dense = map(set, zip(*link.comm.allgather(facts), strict=True))
+    if len(has_share) > 1:
         raise ValueError("either all ranks or none must give a share")
-    if len(set(dtypes)) > 1:
-        dtype = np.result_type(*set(dtypes))
-        parts = link.agreed(lambda: tuple(part.astype(dtype, copy=False) for part in parts))
-    handle = cluster.share_of_rows(len(parts[0])) if own is None else own._handle
-    return cluster.solve(options, handle, parts[0], parts[1], report)
+    if len(are_dense) > 1:
+        raise ValueError("a must be sparse on all ranks or on none")
+    if len(dtypes) > 1:
+        dtype = np.result_type(*dtypes)
+        a_part, b_rows = link.agreed(lambda: _parts(a, b_rows.astype(dtype), has_share=own is not None))
+    if is_dense:
+        handle = cluster.share_of_rows(len(a_part)) if own is None else own._handle
+        return cluster.solve(options, handle, a_part, b_rows, report)
+    guess, inverse = link.agreed(
+        lambda: (
+            None if x0 is None else guess_for(x0, b_rows),
+            None if preconditioner is None else preconditioner_map(preconditioner, b_rows),
+        )
+    )
+    return _native.solve_prepared(options, a_part, b_rows, guess, inverse, callback, report, cluster)
 
 
-def _parts(a: Any, b: Any) -> tuple[Array, ...]:
-    a, b = promoted(a, b)
-    if a.ndim != 2 or b.ndim not in (1, 2):
-        raise ValueError(f"on a cluster a has 2 dimensions and b has 1 or 2, not {a.ndim} and {b.ndim}")
+def _parts(a: Any, b: Any, *, has_share: bool) -> tuple[Any, Array]:
+    """Both in one dtype. Sparse rows stay sparse, but a share is always dense."""
+    if not has_share and (is_sparse(a) or isinstance(a, Operator)):
+        a, b = prepared(a, b)
+    elif has_only_products(a):
+        raise TypeError("a cluster needs the entries of a, and an operator gives only products")
+    else:
+        a, b = promoted(a, b)
+    if (dimensions := getattr(a, "ndim", 2)) != 2 or b.ndim not in (1, 2):
+        raise ValueError(f"on a cluster a has 2 dimensions and b has 1 or 2, not {dimensions} and {b.ndim}")
     return a, b
 
 
 def _arranged(
-    cluster: _native.Cluster, grid: Grid | None, block: int | None, weights: Weights | None
+    cluster: _native.Cluster,
+    exchange: str | None,
+    grid: Grid | None,
+    block: int | None,
+    weights: Weights | None,
 ) -> _native.Cluster:
+    if not isinstance(exchange, str | None):
+        raise TypeError(f"exchange must be a word, not {type(exchange).__name__}")
+    exchange = "auto" if exchange is None else exchange
     if grid is not None and not isinstance(grid, str):
         grid = "x".join(str(index(side)) for side in grid)
     block = None if block is None else _at_least(1, "block", block)
     if not isinstance(weights, str):
-        return cluster.arranged(grid, block, None if weights is None else list(map(float, weights)), False)
+        given = None if weights is None else list(map(float, weights))
+        return cluster.arranged(exchange, grid, block, given, False)
     if weights != "measured":
         raise ValueError(f'weights must be a number for each rank, or "measured", not {weights!r}')
-    return cluster.arranged(grid, block, None, True)
+    return cluster.arranged(exchange, grid, block, None, True)
 
 
 def _at_least(least: int, keyword: str, count: int) -> int:

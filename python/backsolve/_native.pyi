@@ -36,6 +36,7 @@ class _SolveOptions(_Options, total=False):
     memory_limit: float | None
     comm: Any
     share: _cluster.Share | None
+    exchange: str
     grid: _cluster.Grid | None
     block: int | None
     weights: _cluster.Weights | None
@@ -93,6 +94,7 @@ def solve_prepared(
     preconditioner: Map | None,
     callback: _Callback | None,
     report: bool,
+    cluster: Cluster | None = None,
 ) -> Array | tuple[Array, Report]: ...
 
 @final
@@ -109,7 +111,12 @@ class Share:
 class Cluster:
     def __new__(cls, communicator: object) -> Cluster: ...
     def arranged(
-        self, grid: str | None, block: int | None, weights: list[float] | None, measures_weights: bool
+        self,
+        exchange: str,
+        grid: str | None,
+        block: int | None,
+        weights: list[float] | None,
+        measures_weights: bool,
     ) -> Cluster: ...
     def share(self, order: int) -> Share: ...
     def share_of_rows(self, rows: int) -> Share: ...

@@ -49,6 +49,8 @@ class Report:
     """From an iterative method, the recomputed ‖b − Ax‖₂ / ‖b‖₂, for the worst column."""
     ranks: tuple[RankReport, ...] = ()
     """On a cluster, what each rank did. `seconds` is then the slowest one's."""
+    exchange: str | None = None
+    """From an iteration on a cluster, how x travelled in each product."""
 
 
 class _NoAnswer(LinAlgError):

@@ -36,8 +36,7 @@ def solve(
     report: bool,
 ) -> Any:
     """`backsolve.solve`, for all but plain arrays of one dtype."""
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be a function, not {type(callback).__name__}")
+    require_function(callback)
     is_function = has_only_products(a) and not isinstance(a, Operator)
     if not is_function:
         a, b = prepared(a, b)
@@ -57,11 +56,16 @@ def solve(
             options, operator_map(a, b) if is_function else a, b, x0, inverse, callback, report
         )
 
-    x0 = None if x0 is None else _guess(x0, b)
+    x0 = None if x0 is None else guess_for(x0, b)
     return solve_as_columns(solve_for, b, x0, report) if b.ndim > 2 else solve_for(b, x0, report)
 
 
-def _guess(x0: Any, b: Array) -> Array:
+def require_function(callback: object) -> None:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, not {type(callback).__name__}")
+
+
+def guess_for(x0: Any, b: Array) -> Array:
     """`x0` in the dtype of the system, which it does not change."""
     (guess,) = promoted(x0)
     if guess.shape != b.shape:

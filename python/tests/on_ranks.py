@@ -80,6 +80,7 @@ def failures():
         (ValueError, "nonsense", {"method": "nonsense"}),
         (ValueError, "PxQ", {"grid": (0, 3)}),
         (ValueError, "all ranks or none", {"share": share}),
+        (TypeError, "unexpected keyword argument 'metod'", {"metod": "lu"}),
         (TypeError, "threads", {"threads": "two"}),
         (TypeError, "dtype", {"a": a[own].astype(object)}),
     ]:

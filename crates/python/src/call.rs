@@ -105,7 +105,7 @@ fn at_least(least: isize, keyword: &str, count: Option<isize>) -> PyResult<Optio
     }
 }
 
-fn word<T: FromStr<Err = Error>>(text: &str) -> PyResult<T> {
+pub fn word<T: FromStr<Err = Error>>(text: &str) -> PyResult<T> {
     text.parse().map_err(|error: Error| PyValueError::new_err(error.to_string()))
 }
 

@@ -1,6 +1,6 @@
 //! The native side of `backsolve._cluster`, which has seen to it that all ranks make the same calls.
 
-use crate::call::Options;
+use crate::call::{Options, word};
 use crate::operand::{Number, Operand, with_number_type};
 use crate::transport::Mpi4py;
 use crate::{answer, outcome};
@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 #[pyclass(frozen, module = "backsolve._native")]
-pub struct Cluster(cluster::Cluster);
+pub struct Cluster(pub cluster::Cluster);
 
 #[pyclass(frozen, module = "backsolve._native")]
 pub struct Share(cluster::Share);
@@ -27,6 +27,7 @@ impl Cluster {
     /// The same ranks, with options for the layout. This sends nothing.
     fn arranged(
         &self,
+        exchange: &str,
         grid: Option<&str>,
         block: Option<usize>,
         weights: Option<Vec<f64>>,
@@ -34,7 +35,7 @@ impl Cluster {
     ) -> PyResult<Self> {
         let grid = grid.map(str::parse::<Grid>).transpose().map_err(PyValueError::new_err)?;
         let weights = weights.map(Weights::Given).or(measures_weights.then_some(Weights::Measured));
-        let cluster = grid.into_iter().fold(self.0.clone(), cluster::Cluster::grid);
+        let cluster = grid.into_iter().fold(self.0.clone().exchange(word(exchange)?), cluster::Cluster::grid);
         Ok(Cluster(
             block.into_iter().fold(cluster, cluster::Cluster::block).weights(weights.unwrap_or_default()),
         ))

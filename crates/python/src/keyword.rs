@@ -2,6 +2,14 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+/// The error that Python would have raised for keywords that `function` does not have.
+pub fn refuse_unknown(function: &str, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
+    keywords.into_iter().flatten().next().map_or(Ok(()), |(name, _)| {
+        Err(PyTypeError::new_err(format!("{function}() got an unexpected keyword argument '{name}'")))
+    })
+}
 
 pub struct Keyword<T>(PyResult<T>);
 

@@ -14,6 +14,7 @@ mod sparse;
 mod stack;
 mod system;
 mod transport;
+mod window;
 
 use call::Options;
 use coefficients::{Coefficients, View};
@@ -23,7 +24,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 
 /// Solves A X = B, and checks the answer.
 ///
@@ -45,10 +46,11 @@ use pyo3::types::PyString;
 ///     function of a vector, an operator with `matvec`, or a matrix.
 /// callback: called as `callback(iteration, residual)` after each iteration. It may raise StopIteration.
 /// memory_limit: the most bytes that the factors of a sparse matrix may take.
-/// comm: an mpi4py communicator, all of whose ranks make this call. Each passes its own consecutive rows of a dense
-///     A and of B, and gets its rows of X. An error on any rank is raised on all.
+/// comm: an mpi4py communicator, all of whose ranks make this call. Each passes its own consecutive rows of A, dense
+///     or sparse, and of B, and gets its rows of X. An error on any rank is raised on all.
 /// share: from `backsolve.share`. Then `a` is its rows and columns of A, and `b` its rows of B.
-/// grid: the ranks' rows and columns for the factors, as `(P, Q)` or "PxQ".
+/// exchange: how x travels in each product with a sparse A: "auto", "rows", "columns", "grid", "halo" or "push".
+/// grid: the ranks' rows and columns for the factors, or for the exchange "grid", as `(P, Q)` or "PxQ".
 /// block: the side of the blocks that are dealt to the ranks.
 /// weights: the ranks' speeds, or "measured".
 ///
@@ -61,12 +63,13 @@ use pyo3::types::PyString;
         a, b, *, method = Keyword::of("auto"), precision = Keyword::of("auto"), tol = Keyword::of(None),
         threads = Keyword::of(None), device = Keyword::of("cpu"), allow_ill_conditioned = Keyword::of(false),
         x0 = None, maxiter = Keyword::of(None), restart = Keyword::of(None), preconditioner = None, callback = None,
-        memory_limit = Keyword::of(None), comm = None, share = None, grid = None, block = None, weights = None,
-        report = Keyword::of(false)
+        memory_limit = Keyword::of(None), comm = None, share = None, exchange = None, grid = None, block = None,
+        weights = None, report = Keyword::of(false), **unknown
     ),
     text_signature = "(a, b, *, method='auto', precision='auto', tol=None, threads=None, device='cpu', \
         allow_ill_conditioned=False, x0=None, maxiter=None, restart=None, preconditioner=None, callback=None, \
-        memory_limit=None, comm=None, share=None, grid=None, block=None, weights=None, report=False)"
+        memory_limit=None, comm=None, share=None, exchange='auto', grid=None, block=None, weights=None, \
+        report=False)"
 )]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 fn solve<'py>(
@@ -86,14 +89,17 @@ fn solve<'py>(
     memory_limit: Keyword<Option<f64>>,
     comm: Option<&Bound<'py, PyAny>>,
     share: Option<&Bound<'py, PyAny>>,
+    exchange: Option<&Bound<'py, PyAny>>,
     grid: Option<&Bound<'py, PyAny>>,
     block: Option<&Bound<'py, PyAny>>,
     weights: Option<&Bound<'py, PyAny>>,
     report: Keyword<bool>,
+    unknown: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let named = preconditioner.and_then(|word| word.cast::<PyString>().ok());
     let own = preconditioner.filter(|_| named.is_none());
     let parse = || -> PyResult<_> {
+        keyword::refuse_unknown("solve", unknown)?;
         let options = Options::parse(
             method.named("method")?,
             precision.named("precision")?,
@@ -111,11 +117,12 @@ fn solve<'py>(
         Ok((options, report.named("report")?))
     };
     let (parsed, has_extras) = (parse(), x0.or(own).or(callback).is_some());
-    if comm.or(share).or(grid).or(block).or(weights).is_some() {
+    let exchange = exchange.filter(|word| !word.cast::<PyString>().is_ok_and(|word| word == "auto"));
+    if comm.or(share).or(exchange).or(grid).or(block).or(weights).is_some() {
         let py = a.py();
         let parsed =
             parsed.map_or_else(|error| error.into_bound_py_any(py), |it| it.into_bound_py_any(py))?;
-        let arguments = (parsed, a, b, has_extras, comm, share, grid, block, weights);
+        let arguments = (parsed, a, b, (x0, own, callback), comm, share, exchange, grid, block, weights);
         return py.import("backsolve._cluster")?.call_method1("solve", arguments);
     }
     let (options, report) = parsed?;

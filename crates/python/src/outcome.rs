@@ -32,7 +32,9 @@ pub fn report<'py>(py: Python<'py>, status: Status, report: &Report) -> PyResult
     });
     let ranks = PyTuple::new(py, ranks.collect::<PyResult<Vec<_>>>()?)?;
     // PyO3 converts tuples of up to twelve.
-    let fields = required.into_pyobject(py)?.add((report.preconditioner, report.residual, ranks))?;
+    let optional =
+        (report.preconditioner, report.residual, ranks, report.exchange.map(|scheme| scheme.name()));
+    let fields = required.into_pyobject(py)?.add(optional)?;
     CLASS.import(py, "backsolve._outcomes", "Report")?.call1(fields.cast_into::<PyTuple>()?)
 }
 

@@ -2,7 +2,8 @@
 //!
 //! No Python code runs here, and so no signal handler can raise between two steps of a message.
 
-use backsolve::cluster::{Buffer, Transport};
+use crate::window::Mpi4pyWindow;
+use backsolve::cluster::{Buffer, Transport, Window};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
@@ -37,15 +38,8 @@ impl Mpi4py {
         })
     }
 
-    /// A rank that cannot communicate cannot tell the others, who would wait for good.
     fn or_abort<R>(&mut self, work: impl FnOnce(&mut Self, Python<'_>) -> PyResult<R>) -> R {
-        Python::attach(|py| {
-            work(self, py).unwrap_or_else(|error| {
-                error.display(py);
-                let _ = self.communicator.call_method1(py, "Abort", (1,));
-                std::process::abort()
-            })
-        })
+        Python::attach(|py| or_abort(&self.communicator.clone_ref(py), |py| work(self, py)))
     }
 
     fn retire_sends(&mut self, py: Python<'_>) -> PyResult<bool> {
@@ -68,6 +62,17 @@ impl Mpi4py {
         }
         Ok(())
     }
+}
+
+/// A rank that cannot communicate cannot tell the others, who would wait for good.
+pub fn or_abort<R>(communicator: &Py<PyAny>, work: impl FnOnce(Python<'_>) -> PyResult<R>) -> R {
+    Python::attach(|py| {
+        work(py).unwrap_or_else(|error| {
+            error.display(py);
+            let _ = communicator.call_method1(py, "Abort", (1,));
+            std::process::abort()
+        })
+    })
 }
 
 fn has_finished(request: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -111,5 +116,11 @@ impl Transport for Mpi4py {
 
     fn is_idle(&mut self) -> bool {
         self.or_abort(Self::retire_sends)
+    }
+
+    fn window(&mut self, bytes: usize) -> Option<Box<dyn Window>> {
+        let window =
+            self.or_abort(|this, py| Mpi4pyWindow::new(this.communicator.bind(py), this.rank, bytes))?;
+        Some(Box::new(window))
     }
 }
