@@ -137,6 +137,17 @@ fn multigrid_needs_about_the_iterations_of_one_machine() {
 }
 
 #[test]
+fn multigrid_takes_ranks_whose_neighbours_are_mostly_foreign() {
+    let solver = Solver::new().preconditioner(Preconditioner::Multigrid);
+    solved(solver, (&diffusion::<f64>(&[2], 1.0, 1.0), &random(8, 2, 1)), &[0, 0, 1, 1], Exchange::Halo);
+    // Each rank has one plane of a grid, and then unknowns from all over it.
+    let (a, b) = (diffusion::<f64>(&[20, 20, 6], 1.0, 1.0), random(8, 2400, 1));
+    solved(solver, (&a, &b), &even(a.n, 6), Exchange::Auto);
+    let shuffled = Coo::new(a.n, a.entries().map(|(i, j, value)| (i * 1013 % a.n, j * 1013 % a.n, value)));
+    solved(solver, (&shuffled, &b), &even(a.n, 3), Exchange::Auto);
+}
+
+#[test]
 fn symmetry_is_seen_across_ranks() {
     let (a, b, cg) =
         (diffusion::<c64>(&[8, 8], 1.0, 1.0), random(3, 64, 1), Solver::new().method(Method::Cg));

@@ -124,13 +124,15 @@ impl Aggregates {
     }
 }
 
-/// As many threads as leave most rows' neighbours with the same thread. Unknowns in no order get one.
+/// As many threads as leave most rows' neighbours with the same thread. Unknowns in no order get one. Other
+/// ranks' columns do not count, since no number of threads brings them nearer.
 fn local_shares<T: Scalar>(team: Team, a: &Csr<'_, T>) -> (Team, Vec<Range<usize>>) {
     let (team, shares) = a.shares(team);
     let (mut entries, mut foreign) = (0, 0);
     for (rows, i) in shares.iter().flat_map(|rows| samples(rows.clone()).map(move |i| (rows, i))) {
-        entries += a.row(i).0.len();
-        foreign += a.row(i).0.iter().filter(|&&j| !rows.contains(&(j as usize))).count();
+        let own = a.row(i).0.iter().map(|&j| j as usize).take_while(|&j| j < a.rows());
+        entries += own.clone().count();
+        foreign += own.filter(|j| !rows.contains(j)).count();
     }
     if foreign as f64 <= MOST_FOREIGN * entries as f64 {
         (team, shares)
