@@ -70,7 +70,11 @@ pub(crate) fn factor_panel<T: Element>(
     Ok(())
 }
 
-fn factor_square<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, first: usize) -> Result<(), Halt> {
+pub(crate) fn factor_square<T: Element>(
+    engine: Engine<'_>,
+    a: MatMut<'_, T>,
+    first: usize,
+) -> Result<(), Halt> {
     let leaf = engine.block(LEAF);
     if a.cols() <= leaf {
         return factor_leaf(a, first);

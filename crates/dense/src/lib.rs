@@ -9,6 +9,7 @@ mod cholesky;
 mod engine;
 mod factors;
 mod householder;
+pub mod in_place;
 mod ldlt;
 mod look_ahead;
 mod lu;

@@ -21,27 +21,8 @@ pub struct Lu<T> {
 impl<T: Element> Lu<T> {
     /// Factors a square matrix, best [`Mat::padded`] and row-major. A zero pivot stays on U's diagonal.
     pub fn new(engine: Engine<'_>, mut a: Mat<T>, pivoting: Pivoting) -> Result<Self, Halt> {
-        let n = a.rows();
-        assert_eq!(a.cols(), n);
-        let engine = engine.for_work::<T>((n * n / 3).saturating_mul(n));
-        let steps = LuSteps { engine: engine.alone(), pivoting, large_panel: Mutex::new(Buffer::new(0)?) };
-        let panels =
-            look_ahead::factor(engine, a.view_mut(), |first| panel_width::<T>(engine, n, first), &steps)?;
-
-        // The exchanges to the left of each panel were deferred, so that updates could read L in peace.
-        let blocks = panels.iter().rev().map(|(first, pivots)| (*first, pivots));
-        let mut stripes = Vec::with_capacity(panels.len());
-        let mut rest = a.view_mut();
-        for (first, _) in blocks {
-            let stripe;
-            (rest, stripe) = rest.split_cols(first);
-            stripes.push((first + stripe.cols(), stripe));
-        }
-        let pivots: Vec<_> =
-            panels.iter().flat_map(|(first, pivots)| pivots.iter().map(move |row| first + row)).collect();
-        engine.team.for_each(stripes, |(end, stripe)| {
-            engine.kernels().swap_rows(stripe, pivots.iter().copied().enumerate().skip(end));
-        });
+        assert_eq!(a.cols(), a.rows());
+        let pivots = factor_blocked(engine, a.view_mut(), pivoting)?;
         Ok(Lu { lu: a, pivots })
     }
 
@@ -60,6 +41,40 @@ impl<T: Element> Lu<T> {
     }
 }
 
+/// Factors a matrix that is no wider than tall, and returns the rows that each step exchanged.
+pub(crate) fn factor_blocked<T: Element>(
+    engine: Engine<'_>,
+    mut a: MatMut<'_, T>,
+    pivoting: Pivoting,
+) -> Result<Vec<usize>, Halt> {
+    let n = a.cols();
+    let engine = engine.for_work::<T>((n * n / 3).saturating_mul(a.rows()));
+    if engine.team.size() == 1 && !a.runs_along_rows() && n <= engine.block(128) {
+        let mut pivots = vec![0; n];
+        factor_panel(engine, a, &mut pivots, pivoting);
+        return Ok(pivots);
+    }
+    let steps = LuSteps { engine: engine.alone(), pivoting, large_panel: Mutex::new(Buffer::new(0)?) };
+    let panels =
+        look_ahead::factor(engine, a.view_mut(), |first| panel_width::<T>(engine, n, first), &steps)?;
+
+    // The exchanges to the left of each panel were deferred, so that updates could read L in peace.
+    let blocks = panels.iter().rev().map(|(first, pivots)| (*first, pivots));
+    let mut stripes = Vec::with_capacity(panels.len());
+    let mut rest = a.view_mut();
+    for (first, _) in blocks {
+        let stripe;
+        (rest, stripe) = rest.split_cols(first);
+        stripes.push((first + stripe.cols(), stripe));
+    }
+    let pivots: Vec<_> =
+        panels.iter().flat_map(|(first, pivots)| pivots.iter().map(move |row| first + row)).collect();
+    engine.team.for_each(stripes, |(end, stripe)| {
+        engine.kernels().swap_rows(stripe, pivots.iter().copied().enumerate().skip(end));
+    });
+    Ok(pivots)
+}
+
 struct LuSteps<'a, T> {
     engine: Engine<'a>,
     pivoting: Pivoting,
@@ -71,6 +86,11 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
     type Panel = Vec<usize>;
 
     fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
+        if column.has_contiguous_cols() {
+            let mut pivots = vec![0; column.cols()];
+            factor_panel(self.engine, column.block(first.., ..), &mut pivots, self.pivoting);
+            return Ok(pivots);
+        }
         // With no search, only the top square needs the copy.
         let searched = if self.pivoting == Pivoting::Partial { column.rows() - first } else { column.cols() };
         let (mut panel, below) = column.block(first.., ..).split_rows(searched);

@@ -23,7 +23,7 @@ mod vector;
 
 pub use findings::{Findings, RowScaling};
 pub use isa::{Isa, level2_cache_bytes};
-pub use lu_panel::Pivoting;
+pub use lu_panel::{MOST_PANEL_ROWS, Pivoting};
 pub use packed::Packed;
 pub use sparse::segments::{Segment, Segments, TILE_SIDE};
 pub use sparse::windows::{WINDOW, WINDOW_BLOCK, Window, Windows};

@@ -17,8 +17,8 @@ pub enum Pivoting {
     None,
 }
 
-/// Row numbers ride in floating-point lanes, where `f32` counts exactly up to here.
-const MOST_ROWS: usize = 1 << 24;
+/// The most rows of an LU's panel. Row numbers ride in floating-point lanes, where `f32` counts exactly up to here.
+pub const MOST_PANEL_ROWS: usize = 1 << 24;
 
 impl<T: Scalar> Kernels<T> {
     /// The width of panel that suits [`Self::factor_lu_panel`].
@@ -28,7 +28,7 @@ impl<T: Scalar> Kernels<T> {
     /// `pivots[j]`. A zero pivot stays on U's diagonal, and the factorization goes on.
     pub fn factor_lu_panel(&self, panel: MatMut<'_, T>, pivots: &mut [usize], pivoting: Pivoting) {
         assert!(panel.has_contiguous_cols() && pivots.len() == panel.cols());
-        assert!(panel.cols() <= panel.rows() && panel.rows() <= MOST_ROWS);
+        assert!(panel.cols() <= panel.rows() && panel.rows() <= MOST_PANEL_ROWS);
         // SAFETY: the table's instruction set is available, and the panel was just checked.
         unsafe { (self.lu_panel)(panel, pivots, pivoting) }
     }
@@ -102,7 +102,7 @@ impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
 }
 
 /// # Safety
-/// The CPU has `V`; the panel is no wider than tall, has contiguous columns, and at most `MOST_ROWS` rows.
+/// The CPU has `V`; the panel is no wider than tall, has contiguous columns, and at most `MOST_PANEL_ROWS` rows.
 pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
     mut panel: MatMut<'_, T>,
     pivots: &mut [usize],

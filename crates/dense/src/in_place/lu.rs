@@ -1,0 +1,60 @@
+//! PA = LU for any shape. Pivots count from 1.
+
+use super::{has_scratch, plain, solve_both};
+use crate::lu::{eliminate, factor_blocked};
+use crate::{Diagonal, Element, Engine, Pivoting};
+use backsolve_core::{MatMut, MatRef};
+
+/// The matrix of a solve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    /// A
+    Plain,
+    /// Aᵀ
+    Transpose,
+    /// Aᴴ
+    Adjoint,
+}
+
+/// Overwrites `a` with L and U. Step i exchanges rows i and `pivots[i] − 1`, of which there are min(m, n).
+/// An error is the first pivot that is exactly zero, from 0; the factors are complete all the same.
+pub fn factor_lu<T: Element>(
+    engine: Engine<'_>,
+    mut a: MatMut<'_, T>,
+    pivots: &mut [i32],
+) -> Result<(), usize> {
+    assert!(pivots.len() == a.rows().min(a.cols()) && a.has_contiguous_cols());
+    if pivots.is_empty() {
+        return Ok(());
+    }
+    if a.rows() <= backsolve_kernels::MOST_PANEL_ROWS && has_scratch::<T>(engine, a.shape()) {
+        let (mut left, right) = a.view_mut().split_cols(pivots.len());
+        let rows = factor_blocked(engine, left.view_mut(), Pivoting::Partial)
+            .expect("panels need no copy, and nobody watches");
+        if !right.is_empty() {
+            eliminate(engine, left.view(), &rows, right);
+        }
+        pivots.iter_mut().zip(rows).for_each(|(pivot, row)| *pivot = row as i32 + 1);
+    } else {
+        plain::factor_lu(a.view_mut(), pivots);
+    }
+    (0..pivots.len()).find(|&i| a[(i, i)] == T::ZERO).map_or(Ok(()), Err)
+}
+
+/// B ← op(A)⁻¹B, from the factors of a square A.
+pub fn solve_lu<T: Element>(
+    engine: Engine<'_>,
+    lu: MatRef<'_, T>,
+    pivots: &[i32],
+    op: Op,
+    mut b: MatMut<'_, T>,
+) {
+    let exchanges = pivots.iter().map(|&row| row as usize - 1).enumerate();
+    if op == Op::Plain {
+        engine.kernels().swap_rows(b.view_mut(), exchanges);
+        return solve_both(engine, (lu, Diagonal::Unit), (lu, Diagonal::Stored), b);
+    }
+    let lu = if op == Op::Adjoint { lu.adjoint() } else { lu.t() };
+    solve_both(engine, (lu, Diagonal::Stored), (lu, Diagonal::Unit), b.view_mut());
+    engine.kernels().swap_rows(b, exchanges.rev());
+}
