@@ -3,12 +3,16 @@
 use crate::look_ahead::{self, Steps, panel_width};
 use crate::multiply::subtract_packed;
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, Part, solve_lower, solve_upper};
-use backsolve_core::{Mat, MatMut, MatRef, Scalar};
-use backsolve_kernels::Element;
-use num_traits::Float;
+use backsolve_core::{Buffer, Mat, MatMut, MatRef};
+use backsolve_kernels::{Element, Kernels};
 
-/// The order up to which plain loops beat packing.
-const LEAF: usize = 16;
+/// The order in `f64` up to which the unpacked kernel beats two threads.
+const SMALL_ORDER: usize = 480;
+
+/// Whether one thread with no packing is fastest.
+pub(crate) fn is_small<T: Element>(engine: Engine<'_>, order: usize) -> bool {
+    order == 1 || engine.is_small::<T>(order, SMALL_ORDER)
+}
 
 /// The factor L of a Hermitian positive definite matrix.
 pub struct Cholesky<T> {
@@ -23,7 +27,7 @@ impl<T: Element> Cholesky<T> {
         let n = a.rows();
         assert!(a.cols() == n && a.view().has_contiguous_rows());
         let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
-        let width_at = |first| panel_width::<T>(engine, n, first);
+        let width_at = |first| if is_small::<T>(engine, n) { n } else { panel_width::<T>(engine, n, first) };
         match look_ahead::factor(engine, a.view_mut(), width_at, &CholeskySteps(engine.alone())) {
             Ok(_) => Ok(Cholesky { l: a }),
             Err(halt) => Err((halt, a)),
@@ -75,35 +79,19 @@ pub(crate) fn factor_square<T: Element>(
     a: MatMut<'_, T>,
     first: usize,
 ) -> Result<(), Halt> {
-    let leaf = engine.block(LEAF);
-    if a.cols() <= leaf {
-        return factor_leaf(a, first);
+    if is_small::<T>(engine, a.cols()) {
+        let mut scratch = Buffer::new(Kernels::<T>::small_cholesky_scratch(a.cols()))?;
+        return engine
+            .kernels()
+            .factor_small_cholesky(a, &mut scratch)
+            .map_err(|row| Halt::NotPositive { index: first + row });
     }
-    let half = (a.cols() / 2).next_multiple_of(leaf);
+    let half = (a.cols() / 2).next_multiple_of(engine.block(32)).min(a.cols() - 1);
     let (mut left, right) = a.split_cols(half);
     let mut a22 = right.block(half.., ..);
     factor_panel(engine, left.view_mut(), first)?;
     subtract_square(engine, a22.view_mut(), left.view().block(half.., ..));
     factor_square(engine, a22, first + half)
-}
-
-fn factor_leaf<T: Element>(mut a: MatMut<'_, T>, first: usize) -> Result<(), Halt> {
-    let mut column = [T::ZERO; LEAF];
-    for j in 0..a.rows() {
-        let pivot = a[(j, j)].re();
-        if pivot.is_nan() || pivot <= T::Real::ZERO {
-            return Err(Halt::NotPositive { index: first + j });
-        }
-        a[(j, j)] = T::from_real(pivot.sqrt());
-        let inverse = pivot.sqrt().recip();
-        for i in j + 1..a.rows() {
-            let row = a.row_mut(i);
-            let l = row[j].times(inverse);
-            (row[j], column[i]) = (l, l.conjugate());
-            row[j + 1..=i].iter_mut().zip(&column[j + 1..]).for_each(|(a, &above)| *a -= l * above);
-        }
-    }
-    Ok(())
 }
 
 impl<T: Element> Factors<T> for Cholesky<T> {

@@ -99,6 +99,13 @@ impl Engine<'_> {
         if self.tiny_blocks.is_some() { self } else { Engine { team: self.team.at_most(shares), ..self } }
     }
 
+    /// Whether a square of this `order` takes no more bytes than one of `most` rows of `f64`.
+    #[inline]
+    pub(crate) fn is_small<T: Element>(&self, order: usize, most: usize) -> bool {
+        order.saturating_mul(order).saturating_mul(size_of::<T>())
+            <= self.block(most).pow(2) * size_of::<f64>()
+    }
+
     /// A block size: `size`, unless blocks are tiny.
     #[inline]
     pub fn block(&self, size: usize) -> usize {

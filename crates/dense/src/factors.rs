@@ -1,7 +1,7 @@
 //! What every factorization of a square matrix can do.
 
-use crate::Engine;
-use backsolve_core::{MatMut, Real, Scalar, c64};
+use crate::{Element, Engine};
+use backsolve_core::{Buffer, MatMut, Real, Scalar, c64, vector};
 
 /// Factors of a square matrix A.
 pub trait Factors<T>: Send + Sync {
@@ -47,4 +47,25 @@ impl LogDeterminant {
     pub fn times_power_of_two(self, exponent: i64) -> Self {
         LogDeterminant { log_modulus: self.log_modulus + exponent as f64 * std::f64::consts::LN_2, ..self }
     }
+}
+
+/// Calls `solve` on B in the other precision. Each column is scaled to size one first, so that narrowing neither
+/// overflows nor underflows.
+pub fn in_other_precision<T: Element>(mut b: MatMut<'_, T>, solve: impl FnOnce(MatMut<'_, T::Other>)) {
+    let (rows, cols) = b.shape();
+    let stride = rows.next_multiple_of(16);
+    let (mut line, mut buffer) = (Buffer::scratch(rows), Buffer::scratch(stride * cols));
+    let mut other = MatMut::from_rows(&mut buffer, cols, rows, stride).t();
+    let mut sizes = Vec::with_capacity(cols);
+    for col in 0..cols {
+        line.iter_mut().enumerate().for_each(|(i, entry)| *entry = b[(i, col)]);
+        let size = vector::norm_max(&line).larger(T::Real::ZERO);
+        let limit = T::Real::MAX_EXPONENT - 1;
+        let exponent = if size > T::Real::ZERO { size.exponent().clamp(-limit, limit) } else { 0 };
+        let down = T::Real::power_of_two(-exponent);
+        other.col_mut(col).iter_mut().zip(line.iter()).for_each(|(to, from)| *to = from.times(down).cast());
+        sizes.push(T::Real::power_of_two(exponent));
+    }
+    solve(other.view_mut());
+    b.update(|i, col, _| other[(i, col)].cast::<T>().times(sizes[col]));
 }

@@ -6,7 +6,7 @@
 //! own block columns while it can, since moving one between caches costs a good part of an update.
 
 use crate::{Engine, Halt};
-use backsolve_core::{Backoff, MatMut, MatRef};
+use backsolve_core::{Backoff, MatMut, MatRef, Team};
 use backsolve_kernels::Element;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
@@ -63,30 +63,56 @@ impl Board {
     }
 }
 
-/// Factors `a`, which is no wider than tall, in block columns of the given widths.
-/// Returns each panel's result with the index of its first column.
-pub(crate) fn factor<T: Element, S: Steps<T>>(
-    engine: Engine<'_>,
+/// Cuts `a` into block columns of the given widths, each with the index of its first column.
+pub(crate) fn block_columns<T: Element>(
     mut a: MatMut<'_, T>,
-    mut width_at: impl FnMut(usize) -> usize,
-    steps: &S,
-) -> Result<Vec<(usize, S::Panel)>, Halt> {
-    let (rows, cols) = a.shape();
-    let mut columns = Vec::new();
+    width_at: impl Fn(usize) -> usize,
+) -> Vec<(usize, MatMut<'_, T>)> {
+    let (cols, mut columns) = (a.cols(), Vec::new());
     while a.cols() > 0 {
         let (first, width) = (cols - a.cols(), width_at(cols - a.cols()).min(a.cols()));
         let entries;
         (entries, a) = a.split_cols(width);
-        if width == cols {
-            return Ok(vec![(0, steps.factor(0, entries)?)]);
-        }
-        columns.push(RwLock::new(Column { first, entries, panel: None }));
+        columns.push((first, entries));
     }
+    columns
+}
 
+/// The thread that a block column starts with. Neighbours go to one thread in pairs, since a core's prefetcher reads
+/// on past the end of its own block.
+pub(crate) fn owner(column: usize, team: Team) -> usize {
+    column.div_ceil(2) % team.size()
+}
+
+/// Factors `a`, which is no wider than tall, in block columns of the given widths.
+/// Returns each panel's result with the index of its first column.
+pub(crate) fn factor<T: Element, S: Steps<T>>(
+    engine: Engine<'_>,
+    a: MatMut<'_, T>,
+    width_at: impl Fn(usize) -> usize,
+    steps: &S,
+) -> Result<Vec<(usize, S::Panel)>, Halt> {
+    factor_columns(engine, block_columns(a, width_at), steps)
+}
+
+/// The same for block columns that may lie anywhere.
+pub(crate) fn factor_columns<T: Element, S: Steps<T>>(
+    engine: Engine<'_>,
+    mut columns: Vec<(usize, MatMut<'_, T>)>,
+    steps: &S,
+) -> Result<Vec<(usize, S::Panel)>, Halt> {
+    let (rows, cols) = match &mut columns[..] {
+        [] => return Ok(Vec::new()),
+        [(_, only)] => return Ok(vec![(0, steps.factor(0, only.view_mut())?)]),
+        [.., (first, last)] => (last.rows(), *first + last.cols()),
+    };
+    let columns: Vec<_> = columns
+        .into_iter()
+        .map(|(first, entries)| RwLock::new(Column { first, entries, panel: None }))
+        .collect();
     let count = columns.len();
     let team = engine.team.at_most(count);
-    // Neighbours go to one thread in pairs, since a core's prefetcher reads on past the end of its own block.
-    let owners = (0..count).map(|column| column.div_ceil(2) % team.size()).collect();
+    let owners = (0..count).map(|column| owner(column, team)).collect();
     let board =
         Mutex::new(Board { factored: 0, applied: vec![Some(0); count], owners, work_done: 0.0, halt: None });
     let changes = AtomicUsize::new(0);

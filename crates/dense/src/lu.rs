@@ -3,7 +3,7 @@
 //! The matrix is row-major, so that exchanging rows is a vector operation. Each panel is factored in a
 //! column-major copy, so that the pivot search is one too.
 
-use crate::look_ahead::{self, Steps, panel_width};
+use crate::look_ahead::{self, Steps, block_columns, panel_width};
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef, padded_stride};
 use backsolve_kernels::{Element, Kernels, Pivoting};
@@ -11,6 +11,9 @@ use std::sync::{Mutex, PoisonError};
 
 /// Up to this size, a thread copies a panel into memory of its own, which is still in its cache.
 const PRIVATE_PANEL_BYTES: usize = 2 << 20;
+
+/// The order in `f64` up to which the unpacked kernel beats two threads.
+const SMALL_ORDER: usize = 330;
 
 /// L and U in one matrix, and the row exchanges, as in LAPACK but counted from 0.
 pub struct Lu<T> {
@@ -41,45 +44,66 @@ impl<T: Element> Lu<T> {
     }
 }
 
+/// Whether one thread with no packing is fastest.
+pub(crate) fn is_small<T: Element>(engine: Engine<'_>, rows: usize) -> bool {
+    engine.is_small::<T>(rows, SMALL_ORDER)
+}
+
 /// Factors a matrix that is no wider than tall, and returns the rows that each step exchanged.
 pub(crate) fn factor_blocked<T: Element>(
     engine: Engine<'_>,
-    mut a: MatMut<'_, T>,
+    a: MatMut<'_, T>,
     pivoting: Pivoting,
 ) -> Result<Vec<usize>, Halt> {
     let n = a.cols();
-    let engine = engine.for_work::<T>((n * n / 3).saturating_mul(a.rows()));
-    if engine.team.size() == 1 && !a.runs_along_rows() && n <= engine.block(128) {
+    if a.has_contiguous_rows() && is_small::<T>(engine, a.rows()) {
         let mut pivots = vec![0; n];
-        factor_panel(engine, a, &mut pivots, pivoting);
+        engine.kernels().factor_small_lu(a, &mut pivots, pivoting);
         return Ok(pivots);
     }
-    let steps = LuSteps { engine: engine.alone(), pivoting, large_panel: Mutex::new(Buffer::new(0)?) };
-    let panels =
-        look_ahead::factor(engine, a.view_mut(), |first| panel_width::<T>(engine, n, first), &steps)?;
+    let engine = for_factors::<T>(engine, a.shape());
+    let columns = block_columns(a, |first| panel_width::<T>(engine, n, first));
+    factor_columns(engine, columns, &LuSteps::new(engine, pivoting)?, |_, _| ())
+}
 
-    // The exchanges to the left of each panel were deferred, so that updates could read L in peace.
-    let blocks = panels.iter().rev().map(|(first, pivots)| (*first, pivots));
-    let mut stripes = Vec::with_capacity(panels.len());
-    let mut rest = a.view_mut();
-    for (first, _) in blocks {
-        let stripe;
-        (rest, stripe) = rest.split_cols(first);
-        stripes.push((first + stripe.cols(), stripe));
-    }
+/// As much of `engine` as a matrix of this shape can keep busy.
+pub(crate) fn for_factors<T: Element>(engine: Engine<'_>, (rows, cols): (usize, usize)) -> Engine<'_> {
+    engine.for_work::<T>((cols * cols / 3).saturating_mul(rows))
+}
+
+/// Factors block columns. Each is shown to `finish`, with the index of its first column, once it is final.
+pub(crate) fn factor_columns<T: Element>(
+    engine: Engine<'_>,
+    mut columns: Vec<(usize, MatMut<'_, T>)>,
+    steps: &impl Steps<T, Panel = Vec<usize>>,
+    finish: impl Fn(usize, MatRef<'_, T>) + Sync,
+) -> Result<Vec<usize>, Halt> {
+    let views = columns.iter_mut().map(|(first, column)| (*first, column.view_mut())).collect();
+    let panels = look_ahead::factor_columns(engine, views, steps)?;
     let pivots: Vec<_> =
         panels.iter().flat_map(|(first, pivots)| pivots.iter().map(move |row| first + row)).collect();
-    engine.team.for_each(stripes, |(end, stripe)| {
-        engine.kernels().swap_rows(stripe, pivots.iter().copied().enumerate().skip(end));
+    // The exchanges to the left of each panel were deferred, so that updates could read L in peace.
+    let mut columns: Vec<_> = columns.into_iter().enumerate().collect();
+    columns.sort_by_key(|&(index, _)| look_ahead::owner(index, engine.team));
+    engine.team.for_each(columns, |(_, (first, mut column))| {
+        let later = pivots.iter().copied().enumerate().skip(first + column.cols());
+        engine.kernels().swap_rows(column.view_mut(), later);
+        finish(first, column.view());
     });
     Ok(pivots)
 }
 
-struct LuSteps<'a, T> {
+pub(crate) struct LuSteps<'a, T> {
     engine: Engine<'a>,
     pivoting: Pivoting,
     /// Panels are factored one at a time, so one buffer serves all the large ones.
     large_panel: Mutex<Buffer<T>>,
+}
+
+impl<'a, T: Element> LuSteps<'a, T> {
+    pub fn new(engine: Engine<'a>, pivoting: Pivoting) -> Result<Self, Halt> {
+        Ok(LuSteps { engine: engine.alone(), pivoting, large_panel: Mutex::new(Buffer::new(0)?) })
+    }
 }
 
 impl<T: Element> Steps<T> for LuSteps<'_, T> {

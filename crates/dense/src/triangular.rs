@@ -5,6 +5,10 @@ use crate::{Engine, Factors, LogDeterminant};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef};
 use backsolve_kernels::{Diagonal, Element, Kernels};
 
+/// Substitution takes up to this many rows at once, and a larger triangle in steps.
+const WHOLE: usize = 256;
+const STEP: usize = 32;
+
 /// A triangular matrix, which is its own factor.
 pub struct Triangle<T> {
     /// The entries. The other triangle is not read.
@@ -110,7 +114,12 @@ fn solve_thin<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagon
 
 /// A few rows at a time, in the order that follows L through memory.
 fn substitute<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagonal, mut b: MatMut<'_, T>) {
-    let (kernels, step) = (engine.kernels::<T>(), Kernels::<T>::SUBSTITUTE_ROWS);
+    let (kernels, is_in_registers) = (engine.kernels::<T>(), Kernels::suits_small_solve(l, b.view()));
+    let step = if is_in_registers {
+        engine.block(if l.rows() <= WHOLE { l.rows() } else { STEP })
+    } else {
+        Kernels::<T>::SUBSTITUTE_ROWS
+    };
     for top in (0..l.rows()).step_by(step) {
         let end = l.rows().min(top + step);
         let (b0, rest) = b.view_mut().split_rows(top);
@@ -118,7 +127,8 @@ fn substitute<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagon
         if l.runs_along_rows() {
             subtract_product(engine, b1.view_mut(), l.block(top..end, ..top), b0.view());
         }
-        kernels.substitute_columns(l.block(top..end, top..end), diagonal, b1.view_mut());
+        let solve = if is_in_registers { Kernels::solve_small } else { Kernels::substitute_columns };
+        solve(kernels, l.block(top..end, top..end), diagonal, b1.view_mut());
         if !l.runs_along_rows() {
             subtract_product(engine, b2, l.block(end.., top..end), b1.view());
         }

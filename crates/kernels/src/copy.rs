@@ -109,11 +109,16 @@ pub(crate) unsafe fn transpose<T: Scalar, V: Lanes<T>>(mut to: MatMut<'_, T>, fr
         #[inline(always)]
         move || {
             // Patches keep both sides' cache lines alive until they are used up.
-            const PATCH: usize = 64;
+            // Rows that share their cache sets would evict each other, so those are written in long runs.
+            let patch = if (to.row_stride().unsigned_abs() * size_of::<T>()).is_multiple_of(512) {
+                V::WIDTH
+            } else {
+                64
+            };
             let (rows, cols) = to.shape();
-            for top in (0..rows).step_by(PATCH) {
+            for top in (0..rows).step_by(patch) {
                 for_vectors!(j, width in 0..cols, V::WIDTH => {
-                    for_vectors!(i, height in top..rows.min(top + PATCH), V::WIDTH => {
+                    for_vectors!(i, height in top..rows.min(top + patch), V::WIDTH => {
                         let lines = read_across::<T, V>(from, (i, j), (height, width));
                         for line in 0..V::WIDTH {
                             if line < height {

@@ -12,6 +12,7 @@ mod isa;
 mod lanes;
 mod lu_panel;
 mod packed;
+mod small;
 mod sparse;
 mod stack;
 mod substitute;

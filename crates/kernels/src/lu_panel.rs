@@ -97,7 +97,7 @@ impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
     unsafe fn pivot_row(&self) -> usize {
         let losers = V::splat(T::Real::nearest(f64::NEG_INFINITY));
         let first = self.best.largest().if_greater(self.best, losers, self.minus_row).largest();
-        -first.to_array()[0].as_f64() as usize
+        (-first.to_array()[0].as_f64()).to_int_unchecked::<i64>() as usize
     }
 }
 

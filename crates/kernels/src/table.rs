@@ -4,7 +4,7 @@ use crate::isa::{Isa, Kind};
 use crate::lanes::Lanes;
 use crate::sparse::{segments, windows};
 use crate::vector::portable::Array;
-use crate::{copy, lu_panel, packed, stack, substitute, survey, thin, tile};
+use crate::{copy, lu_panel, packed, small, stack, substitute, survey, thin, tile};
 use backsolve_core::{MatRef, Scalar, c32, c64};
 
 /// The kernels for scalars `T`. They run on the caller's thread, and panic on shapes that do not agree.
@@ -24,6 +24,10 @@ pub struct Kernels<T: Scalar> {
     pub(crate) thin: thin::Kernel<T>,
     pub(crate) thin_exact: thin::Kernel<T>,
     pub(crate) lu_panel: lu_panel::Kernel<T>,
+    pub(crate) small_lu: small::lu::Kernel<T>,
+    pub(crate) small_cholesky: small::cholesky::Kernel<T>,
+    /// For a lower triangle, and for an upper one.
+    pub(crate) small_solve: [small::solve::Kernel<T>; 2],
     pub(crate) stack: stack::Kernel<T>,
     pub(crate) survey: survey::Kernel<T>,
     pub(crate) windows: windows::Kernel<T>,
@@ -48,6 +52,9 @@ impl<T: Scalar> Kernels<T> {
             thin: thin::subtract::<T, V, false>,
             thin_exact: thin::subtract::<T, V, true>,
             lu_panel: lu_panel::factor::<T, V>,
+            small_lu: small::lu::factor::<T, V>,
+            small_cholesky: small::cholesky::factor::<T, V>,
+            small_solve: [small::solve::solve::<T, V, false>, small::solve::solve::<T, V, true>],
             stack: stack::solve::<T, V>,
             survey: survey::survey::<T, V>,
             windows: windows::multiply::<T, V>,

@@ -2,12 +2,12 @@
 //!
 //! The product of a triangle spills over the diagonal, so the squares on it are kept in a copy until they are final.
 
-use super::{has_scratch, plain, solve_both};
-use crate::cholesky::{factor_square, subtract_square};
+use super::{at, has_scratch, plain, solve_both};
+use crate::cholesky::{factor_square, is_small, subtract_square};
 use crate::look_ahead::{self, Steps, panel_width};
 use crate::{Diagonal, Element, Engine, Halt, solve_lower, subtract_product};
 use backsolve_core::{Buffer, MatMut, MatRef, padded_stride};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 /// The side of the triangles that are copied entry by entry.
 const CORNER: usize = 8;
@@ -27,15 +27,19 @@ pub fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, half: H
     let (n, mut a) = (a.rows(), if half == Half::Upper { a.t() } else { a });
     assert_eq!(a.cols(), n);
     let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
-    let width_at = |first: usize| {
-        if n <= engine.block(128) { n } else { panel_width::<T>(engine, n, first).min(n - first) }
-    };
+    if n == 0 || !has_scratch::<T>(engine, (n, n), is_small::<T>(engine, n)) {
+        return plain::factor_cholesky(a);
+    } else if is_small::<T>(engine, n) {
+        return match factor_square(engine, a.view_mut(), 0) {
+            Err(Halt::NotPositive { index }) => Err(index),
+            outcome => outcome.or_else(|_| plain::factor_cholesky(a)),
+        };
+    }
+    let width_at = |first: usize| panel_width::<T>(engine, n, first).min(n - first);
     let firsts =
         std::iter::successors(Some(0), |&first| Some(first + width_at(first)).filter(|&next| next < n));
     let room = |first| width_at(first) * padded_stride::<T>(width_at(first));
-    let Some(Ok(mut buffer)) =
-        (n > 0 && has_scratch::<T>(engine, (n, n))).then(|| Buffer::new(firsts.clone().map(room).sum()))
-    else {
+    let Ok(mut buffer) = Buffer::new(firsts.clone().map(room).sum()) else {
         return plain::factor_cholesky(a);
     };
     let mut rest = &mut buffer[..];
@@ -50,7 +54,7 @@ pub fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, half: H
     match look_ahead::factor(engine, a.view_mut(), width_at, &steps) {
         Ok(_) => Ok(()),
         Err(Halt::NotPositive { index }) => Err(index),
-        Err(halt) => unreachable!("{halt:?} in steps that allocate nothing, and that nobody watches"),
+        Err(halt) => unreachable!("{halt:?} where there is scratch, and nobody watches"),
     }
 }
 
@@ -66,20 +70,11 @@ struct SquaresApart<'a, T> {
     squares: Vec<(usize, Mutex<MatMut<'a, T>>)>,
 }
 
-impl<'a, T> SquaresApart<'a, T> {
-    fn square(&self, first: usize) -> MutexGuard<'_, MatMut<'a, T>> {
-        self.squares[self.squares.partition_point(|square| square.0 < first)]
-            .1
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl<T: Element> Steps<T> for SquaresApart<'_, T> {
     type Panel = ();
 
     fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<(), Halt> {
-        let (mut l11, width) = (self.square(first), column.cols());
+        let (mut l11, width) = (at(&self.squares, first), column.cols());
         let (a11, a21) = column.block(first.., ..).split_rows(width);
         let outcome = factor_square(self.engine, l11.view_mut(), first);
         copy_lower(self.engine, a11, l11.view());
@@ -89,7 +84,7 @@ impl<T: Element> Steps<T> for SquaresApart<'_, T> {
 
     fn update(&self, (_, l, ()): (usize, MatRef<'_, T>, &()), first: usize, column: MatMut<'_, T>) {
         let (beside, below) = l.block(first.., ..).split_rows(column.cols());
-        subtract_square(self.engine, self.square(first).view_mut(), beside);
+        subtract_square(self.engine, at(&self.squares, first).view_mut(), beside);
         subtract_product(self.engine, column.block(first + beside.rows().., ..), below, beside.adjoint());
     }
 }

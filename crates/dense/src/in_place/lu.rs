@@ -1,9 +1,10 @@
 //! PA = LU for any shape. Pivots count from 1.
 
-use super::{has_scratch, plain, solve_both};
-use crate::lu::{eliminate, factor_blocked};
-use crate::{Diagonal, Element, Engine, Pivoting};
+use super::{by_rows, has_scratch, plain, solve_both};
+use crate::lu::{eliminate, is_small};
+use crate::{Diagonal, Element, Engine};
 use backsolve_core::{MatMut, MatRef};
+use backsolve_kernels::MOST_PANEL_ROWS;
 
 /// The matrix of a solve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,14 +24,14 @@ pub fn factor_lu<T: Element>(
     mut a: MatMut<'_, T>,
     pivots: &mut [i32],
 ) -> Result<(), usize> {
-    assert!(pivots.len() == a.rows().min(a.cols()) && a.has_contiguous_cols());
+    assert!(pivots.len() == a.rows().min(a.cols()) && (a.has_contiguous_cols() || a.has_contiguous_rows()));
     if pivots.is_empty() {
         return Ok(());
     }
-    if a.rows() <= backsolve_kernels::MOST_PANEL_ROWS && has_scratch::<T>(engine, a.shape()) {
+    let is_unpacked = a.cols() <= a.rows() && is_small::<T>(engine, a.rows());
+    if a.rows() <= MOST_PANEL_ROWS && has_scratch::<T>(engine, a.shape(), is_unpacked) {
         let (mut left, right) = a.view_mut().split_cols(pivots.len());
-        let rows = factor_blocked(engine, left.view_mut(), Pivoting::Partial)
-            .expect("panels need no copy, and nobody watches");
+        let rows = by_rows::factor(engine, left.view_mut());
         if !right.is_empty() {
             eliminate(engine, left.view(), &rows, right);
         }

@@ -1,7 +1,8 @@
-//! LU and Cholesky in the caller's own array, with contiguous columns, as LAPACK has them.
+//! LU and Cholesky in the caller's own array, as LAPACK has them. Its columns or its rows are contiguous.
 //!
 //! Nothing here fails for want of memory: without room for scratch, plain loops take over.
 
+mod by_rows;
 mod cholesky;
 mod lu;
 mod plain;
@@ -9,13 +10,14 @@ mod plain;
 pub use cholesky::{Half, factor_cholesky, solve_cholesky};
 pub use lu::{Op, factor_lu, solve_lu};
 
-use crate::{Diagonal, Element, Engine, solve_lower};
+use crate::{Diagonal, Element, Engine, THIN, solve_lower};
 use backsolve_core::{MatMut, MatRef};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Small work needs this much scratch beside a few copies of its matrix.
-const LEAST_BYTES: usize = 48 << 10;
-/// Up to this size of matrix, all scratch comes from the heap.
-const SMALL_BYTES: usize = 256 << 10;
+/// What unpacked work may take from the heap with no way to hear a refusal.
+const LEAST_BYTES: usize = 96 << 10;
+/// Up to this size of matrix, packed copies come from the heap too.
+const HEAP_BYTES: usize = 256 << 10;
 /// Large buffers insist on headroom. An allocator gives a probe of this size straight back to the system.
 const LARGE_BYTES: usize = 40 << 20;
 const BYTES_PER_THREAD: usize = 8 << 20;
@@ -30,14 +32,19 @@ pub fn has_room(bytes: usize) -> bool {
     is_granted
 }
 
-/// Whether there is scratch for blocked work on a matrix of this shape.
-fn has_scratch<T>(engine: Engine<'_>, (rows, cols): (usize, usize)) -> bool {
-    has_room(match rows.saturating_mul(cols).saturating_mul(size_of::<T>()) {
-        bytes @ ..=SMALL_BYTES => LEAST_BYTES + 6 * bytes,
-        _ => {
-            LARGE_BYTES + engine.team.size() * BYTES_PER_THREAD + rows * cols.min(PANEL_COLS) * size_of::<T>()
-        }
+/// Whether there is scratch for work on a matrix of this shape.
+fn has_scratch<T>(engine: Engine<'_>, (rows, cols): (usize, usize), is_unpacked: bool) -> bool {
+    let panel_bytes = rows * cols.min(PANEL_COLS) * size_of::<T>();
+    has_room(match is_unpacked {
+        true => LEAST_BYTES,
+        false if rows.max(cols).pow(2) * size_of::<T>() <= HEAP_BYTES => LEAST_BYTES + 6 * HEAP_BYTES,
+        false => LARGE_BYTES + engine.team.size() * BYTES_PER_THREAD + panel_bytes,
     })
+}
+
+/// The block that goes with the block column from `first` on. The schedule gives it to one task at a time.
+fn at<X>(blocks: &[(usize, Mutex<X>)], first: usize) -> MutexGuard<'_, X> {
+    blocks[blocks.partition_point(|block| block.0 < first)].1.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// B ← U⁻¹L⁻¹B, for the lower triangle of `l` and the upper one of `u`.
@@ -47,7 +54,8 @@ fn solve_both<T: Element>(
     u: (MatRef<'_, T>, Diagonal),
     mut b: MatMut<'_, T>,
 ) {
-    let is_blocked = has_scratch::<T>(engine, (b.rows(), b.rows().max(b.cols())));
+    let is_unpacked = b.cols() <= THIN && engine.for_pass::<T>(b.rows().pow(2) / 2).team.size() == 1;
+    let is_blocked = has_scratch::<T>(engine, (b.rows(), b.rows().max(b.cols())), is_unpacked);
     let solve = |l: MatRef<'_, T>, diagonal, b: MatMut<'_, T>| match is_blocked {
         true => solve_lower(engine, l, diagonal, b),
         false => plain::solve_lower(l, diagonal, b),

@@ -1,7 +1,7 @@
 //! The textbook loops, which allocate nothing.
 
 use crate::Diagonal;
-use backsolve_core::{MatMut, MatRef, Scalar, vector};
+use backsolve_core::{MatMut, MatRef, Scalar};
 use num_traits::Float;
 
 pub(super) fn factor_lu<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) {
@@ -9,16 +9,11 @@ pub(super) fn factor_lu<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) {
         let row =
             (k..a.rows()).fold(k, |best, i| if a[(i, k)].abs1() > a[(best, k)].abs1() { i } else { best });
         *pivot = row as i32 + 1;
-        (0..a.cols()).for_each(|j| a.col_mut(j).swap(k, row));
-        let (mut left, mut right) = a.view_mut().split_cols(k + 1);
-        let (&mut diagonal, l) = left.col_mut(k)[k..].split_first_mut().expect("k is a row");
-        if diagonal != T::ZERO {
-            l.iter_mut().for_each(|entry| *entry = entry.over(diagonal));
-        }
-        for j in 0..right.cols() {
-            let (u, below) = right.col_mut(j).split_at_mut(k + 1);
-            vector::add_scaled(below, -u[k], l);
-        }
+        (0..a.cols()).for_each(|j| (a[(k, j)], a[(row, j)]) = (a[(row, j)], a[(k, j)]));
+        let (corner, u, mut l, mut rest) = a.view_mut().block(k.., k..).split(1, 1);
+        let diagonal = corner[(0, 0)];
+        l.update(|_, _, entry| if diagonal == T::ZERO { entry } else { entry.over(diagonal) });
+        rest.update(|i, j, entry| entry - l[(i, 0)] * u[(0, j)]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Every operation against plain loops in `c64`, on every scalar type, instruction set and layout.
 
 mod factorizations;
+mod in_place;
 mod products;
 mod structured;
 mod surveys;

@@ -1,0 +1,189 @@
+//! A = LLᴴ of a small matrix, in a copy whose columns are contiguous and padded to whole blocks.
+
+use super::{Lines, Tile, for_tiles, side, turn};
+use crate::Kernels;
+use crate::lanes::{Factor, Lanes, for_vectors};
+use crate::vector::MOST_LANES;
+use backsolve_core::{MatMut, Scalar, padded_stride};
+
+pub(crate) type Kernel<T> = unsafe fn(MatMut<'_, T>, &mut [T]) -> Result<(), usize>;
+
+impl<T: Scalar> Kernels<T> {
+    /// The scratch that [`Self::factor_small_cholesky`] needs for this order.
+    pub fn small_cholesky_scratch(order: usize) -> usize {
+        let padded = order.next_multiple_of(MOST_LANES);
+        padded * padded_stride::<T>(padded) + MOST_LANES
+    }
+
+    /// Overwrites the lower triangle of `a`, whose rows or columns are contiguous, with L, and touches no other entry.
+    /// An error is the first row whose pivot is not positive. The diagonal then has L's before it, and that pivot.
+    pub fn factor_small_cholesky(&self, a: MatMut<'_, T>, scratch: &mut [T]) -> Result<(), usize> {
+        assert!(a.rows() == a.cols() && (a.has_contiguous_rows() || a.has_contiguous_cols()));
+        assert!(scratch.len() >= Self::small_cholesky_scratch(a.rows()));
+        // SAFETY: the table's instruction set is available, and the arguments were just checked.
+        unsafe { (self.small_cholesky)(a, scratch) }
+    }
+}
+
+/// # Safety
+/// The CPU has `V`; `a` is square, with contiguous rows or columns; `buffer` is its scratch.
+pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
+    mut a: MatMut<'_, T>,
+    buffer: &mut [T],
+) -> Result<(), usize> {
+    let (n, side) = (a.rows(), side::<T, V>());
+    let (order, by_cols) = (n.next_multiple_of(side), a.has_contiguous_cols());
+    let stride = padded_stride::<T>(order);
+    let l = Lines { start: buffer.as_mut_ptr(), stride: stride as isize };
+    let given =
+        Lines { stride: if by_cols { a.col_stride() } else { a.row_stride() }, start: a.as_mut_ptr() };
+    copy_in::<T, V>(l, (given, by_cols), (n, order));
+    let outcome = (0..order).step_by(side).try_for_each(|first| {
+        let mut inverses = [T::Real::ONE; MOST_LANES];
+        let square = if side > V::WIDTH { factor_square::<T, V, 2> } else { factor_square::<T, V, 1> };
+        square(l, first, &mut inverses)?;
+        for_tiles!(top, VECTORS, _tail in first + side..order => {
+            finish_columns::<T, V, VECTORS>(l, (top, first), &inverses);
+        });
+        Ok(())
+    });
+    copy_out::<T, V>((given, by_cols), l, n);
+    outcome
+}
+
+/// The matrix is extended by the identity. Stale bits could be subnormal numbers, so whole squares are written.
+unsafe fn copy_in<T: Scalar, V: Lanes<T>>(
+    l: Lines<T>,
+    (a, by_cols): (Lines<T>, bool),
+    (n, order): (usize, usize),
+) {
+    V::enabled(
+        #[inline(always)]
+        move || {
+            let side = side::<T, V>();
+            for j in 0..order {
+                for i in (0..side).step_by(V::WIDTH) {
+                    V::zero().write(l.at(j, j / side * side + i), V::WIDTH);
+                    V::zero().write(l.at(j, order - side + i), V::WIDTH);
+                }
+            }
+            if by_cols {
+                for j in 0..n {
+                    for_vectors!(i, count in j..n, V::WIDTH => { V::read(a.at(j, i), count).write(l.at(j, i), count) });
+                }
+            } else {
+                for_vectors!(i, lines in 0..n, V::WIDTH => {
+                    for j in (0..i).step_by(V::WIDTH) {
+                        turn::<T, V>(l.from(j, i), a.from(i, j), (|line| if line < lines { V::WIDTH } else { 0 }, |_| V::WIDTH));
+                    }
+                    turn::<T, V>(l.from(i, i), a.from(i, i), (|line| if line < lines { line + 1 } else { 0 }, |_| V::WIDTH));
+                });
+            }
+            (n..order).for_each(|j| *l.at(j, j) = T::ONE);
+        },
+    )
+}
+
+unsafe fn copy_out<T: Scalar, V: Lanes<T>>((a, by_cols): (Lines<T>, bool), l: Lines<T>, n: usize) {
+    V::enabled(
+        #[inline(always)]
+        move || {
+            if by_cols {
+                for j in 0..n {
+                    for_vectors!(i, count in j..n, V::WIDTH => { V::read(l.at(j, i), V::WIDTH).write(a.at(j, i), count) });
+                }
+            } else {
+                for_vectors!(i, lines in 0..n, V::WIDTH => {
+                    for j in (0..i).step_by(V::WIDTH) {
+                        turn::<T, V>(a.from(i, j), l.from(j, i), (|_| V::WIDTH, |line| if line < lines { V::WIDTH } else { 0 }));
+                    }
+                    turn::<T, V>(a.from(i, i), l.from(i, i), (|_| V::WIDTH, |line| if line < lines { line + 1 } else { 0 }));
+                });
+            }
+        },
+    )
+}
+
+/// A₁₁ − L₁₀L₁₀ᴴ or A₂₁ − L₂₀L₁₀ᴴ, from row `top` on.
+#[inline(always)]
+unsafe fn updated<T: Scalar, V: Lanes<T>, const N: usize>(
+    l: Lines<T>,
+    (top, first): (usize, usize),
+) -> Tile<V, N> {
+    let side = side::<T, V>();
+    Tile::updated(
+        (l.from(first, top), l.from(0, top)),
+        (side, side),
+        (V::WIDTH, first),
+        #[inline(always)]
+        |line, k| (*l.at(k, first + line)).conjugate(),
+    )
+}
+
+/// Factors the block on the diagonal, and gives the inverses of L's diagonal entries.
+unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
+    l: Lines<T>,
+    first: usize,
+    inverses: &mut [T::Real; MOST_LANES],
+) -> Result<(), usize> {
+    V::enabled(
+        #[inline(always)]
+        move || {
+            use num_traits::Float;
+            let side = side::<T, V>();
+            let mut square = updated::<T, V, N>(l, (first, first));
+            let mut pivots = [T::Real::ONE; MOST_LANES];
+            for k in 0..side {
+                let column = square.sums[k];
+                pivots[k] = column[k / V::WIDTH].scalar(k % V::WIDTH).re();
+                // The next pivot waits for this division, but not for the root.
+                let (mut ratios, root) = (column, pivots[k].sqrt());
+                inverses[k] = root.recip();
+                for v in 0..N {
+                    ratios[v] = column[v].div(V::splat(pivots[k]));
+                    square.sums[k][v] = column[v].mul(V::splat(inverses[k]));
+                }
+                for line in 0..side {
+                    if line > k {
+                        let factor =
+                            Factor::<V>::of(ratios[line / V::WIDTH].scalar(line % V::WIDTH).conjugate());
+                        for v in 0..N {
+                            square.sums[line][v] = factor.sub_from::<T>(square.sums[line][v], column[v]);
+                        }
+                    }
+                }
+            }
+            square.write(l.from(first, first));
+            for (i, &pivot) in (first..).zip(&pivots[..side]) {
+                let is_positive = pivot > T::Real::ZERO;
+                *l.at(i, i) = T::from_real(if is_positive { pivot.sqrt() } else { pivot });
+                if !is_positive {
+                    return Err(i);
+                }
+            }
+            Ok(())
+        },
+    )
+}
+
+/// L₂₁ ← (A₂₁ − L₂₀L₁₀ᴴ)L₁₁⁻ᴴ, for one tile.
+#[inline(always)]
+unsafe fn finish_columns<T: Scalar, V: Lanes<T>, const N: usize>(
+    l: Lines<T>,
+    (top, first): (usize, usize),
+    inverses: &[T::Real; MOST_LANES],
+) {
+    V::enabled(
+        #[inline(always)]
+        move || {
+            let mut tile = updated::<T, V, N>(l, (top, first));
+            tile.substitute(
+                #[inline(always)]
+                |line, k| (*l.at(first + k, first + line)).conjugate(),
+                #[inline(always)]
+                |line, sums| sums.mul(V::splat(inverses[line])),
+            );
+            tile.write(l.from(first, top));
+        },
+    )
+}
