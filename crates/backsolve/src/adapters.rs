@@ -1,7 +1,7 @@
 //! Factors of a related matrix, made to look like factors of Â.
 
 use crate::{Element, Scalar};
-use backsolve_core::MatMut;
+use backsolve_core::{MatMut, Real};
 use backsolve_dense::{Engine, Factors, LogDeterminant, in_other_precision};
 
 /// Factors in the other precision.
