@@ -1,4 +1,4 @@
-//! A caller's array, and how to see it by columns.
+//! A caller's array, and the view of it that a routine works on.
 
 use backsolve_core::{Buffer, Layout, MatMut, MatRef, Scalar, padded_stride};
 use backsolve_dense::in_place::{Half, has_room};
@@ -64,16 +64,41 @@ pub struct Array<T> {
     pub region: Region,
     /// Whether the routine reads what the caller put there.
     pub is_input: bool,
+    /// Whether the routine is as good with contiguous rows as with contiguous columns.
+    pub takes_rows: bool,
 }
 
 impl<T: Element> Array<T> {
     pub fn new(position: i32, start: *mut T, leading: i32, (rows, cols): (i32, i32)) -> Self {
         let (rows, cols) = (count(rows), count(cols));
-        Array { position, start, leading, rows, cols, region: Region::Whole, is_input: true }
+        Array {
+            position,
+            start,
+            leading,
+            rows,
+            cols,
+            region: Region::Whole,
+            is_input: true,
+            takes_rows: false,
+        }
     }
 
     pub fn triangle(position: i32, start: *mut T, leading: i32, n: i32, half: Half) -> Self {
         Array { region: Region::Triangle(half), ..Self::new(position, start, leading, (n, n)) }
+    }
+
+    pub fn in_either_layout(self) -> Self {
+        Array { takes_rows: true, ..self }
+    }
+
+    fn transposed(self) -> Self {
+        let region = match self.region {
+            Region::Triangle(Half::Lower) => Region::Triangle(Half::Upper),
+            Region::Triangle(Half::Upper) => Region::Triangle(Half::Lower),
+            Region::Whole => Region::Whole,
+            Region::Band { .. } => unreachable!("a band is worked on by columns"),
+        };
+        Array { rows: self.cols, cols: self.rows, region, ..self }
     }
 
     /// Whether the leading dimension is large enough.
@@ -110,20 +135,35 @@ impl<T: Element> Array<T> {
 }
 
 /// The entries from the first to the last of `lines` runs of `len`, which are `stride` apart.
-fn extent((len, lines): (usize, usize), stride: usize) -> usize {
-    if len == 0 || lines == 0 { 0 } else { (lines - 1) * stride + len }
+pub fn extent((len, lines): (usize, usize), stride: usize) -> usize {
+    if len == 0 || lines == 0 { 0 } else { (lines - 1).saturating_mul(stride).saturating_add(len) }
 }
 
-/// An array with contiguous columns: the caller's own, or a copy that goes back at the end if it was changed.
-pub struct ByColumns<T: Element> {
+/// The matrix whose columns are `stride` apart.
+///
+/// # Safety
+/// As for [`slice_mut`], on its [`extent`].
+pub unsafe fn view_mut<'a, T: Scalar>(
+    start: *mut T,
+    (rows, cols): (usize, usize),
+    stride: usize,
+) -> MatMut<'a, T> {
+    // SAFETY: the caller vouches for it.
+    MatMut::from_rows(unsafe { slice_mut(start, extent((rows, cols), stride)) }, cols, rows, stride).t()
+}
+
+/// The caller's own array, or a copy by columns that goes back at the end if it was changed.
+pub struct Staged<T: Element> {
+    /// If `is_by_rows`, the transpose.
     array: Array<T>,
+    is_by_rows: bool,
     engine: Engine<'static>,
     stride: usize,
     copy: Option<Buffer<T>>,
     is_changed: bool,
 }
 
-impl<T: Element> ByColumns<T> {
+impl<T: Element> Staged<T> {
     /// `None` if there is no room for a copy.
     ///
     /// # Safety
@@ -131,9 +171,12 @@ impl<T: Element> ByColumns<T> {
     /// exclusive view may be taken.
     pub unsafe fn new(engine: Engine<'static>, array: Array<T>, layout: Layout) -> Option<Self> {
         let Array { rows, cols, leading, .. } = array;
-        let mut this = ByColumns { array, engine, stride: rows, copy: None, is_changed: false };
+        let mut this =
+            Staged { array, is_by_rows: false, engine, stride: rows, copy: None, is_changed: false };
         if layout == Layout::ColMajor {
             this.stride = leading as usize;
+        } else if array.takes_rows {
+            (this.array, this.is_by_rows, this.stride) = (array.transposed(), true, leading as usize);
         } else if rows > 1 && cols > 0 && leading > 1 {
             this.stride = padded_stride::<T>(rows);
             let mut copy = try_buffer(this.stride * cols)?;
@@ -148,6 +191,11 @@ impl<T: Element> ByColumns<T> {
     }
 
     pub fn view(&self) -> MatRef<'_, T> {
+        if self.is_by_rows { self.lines().t() } else { self.lines() }
+    }
+
+    /// The view whose columns are contiguous.
+    fn lines(&self) -> MatRef<'_, T> {
         let start = self.copy.as_ref().map_or(self.array.start.cast_const(), |copy| copy.as_ptr());
         // SAFETY: `new` has the caller's word for the array, and made the copy in this shape.
         unsafe { MatRef::from_raw_parts(start, self.array.rows, self.array.cols, 1, self.stride as isize) }
@@ -157,33 +205,30 @@ impl<T: Element> ByColumns<T> {
     pub fn storage(&mut self) -> (&mut [T], usize) {
         self.is_changed = true;
         let start = self.copy.as_mut().map_or(self.array.start, |copy| copy.as_mut_ptr());
-        // SAFETY: as for `view`, and `self` is borrowed exclusively.
+        // SAFETY: as for `lines`, and `self` is borrowed exclusively.
         (unsafe { slice_mut(start, extent((self.array.rows, self.array.cols), self.stride)) }, self.stride)
     }
 
     pub fn view_mut(&mut self) -> MatMut<'_, T> {
-        let Array { rows, cols, .. } = self.array;
+        let (Array { rows, cols, .. }, is_by_rows) = (self.array, self.is_by_rows);
         let (storage, stride) = self.storage();
-        MatMut::from_rows(storage, cols, rows, stride).t()
+        let lines = MatMut::from_rows(storage, cols, rows, stride);
+        if is_by_rows { lines } else { lines.t() }
     }
 
     pub fn has_nan(&self) -> bool {
-        let (view, array) = (self.view(), &self.array);
+        let (view, array) = (self.lines(), &self.array);
         array.is_input && (0..array.cols).any(|j| has_nan(view.block(array.touched_rows(j), ..).col(j)))
     }
 }
 
-impl<T: Element> Drop for ByColumns<T> {
+impl<T: Element> Drop for Staged<T> {
     fn drop(&mut self) {
         if self.is_changed && self.copy.is_some() {
             let Array { start, rows, cols, leading, .. } = self.array;
             // SAFETY: `new` has the caller's word for the array, which is row-major since it was copied.
-            let own = unsafe { slice_mut(start, extent((cols, rows), leading as usize)) };
-            self.array.copy_region(
-                self.engine,
-                MatMut::from_rows(own, rows, cols, leading as usize),
-                self.view(),
-            );
+            let own = unsafe { view_mut(start, (cols, rows), leading as usize) }.t();
+            self.array.copy_region(self.engine, own, self.view());
         }
     }
 }

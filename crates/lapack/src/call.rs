@@ -1,6 +1,6 @@
 //! What all LAPACK-named routines share: the checks of arguments, and what INFO says on each interface.
 
-use crate::array::{Array, ByColumns, layout_of};
+use crate::array::{Array, Staged, layout_of};
 use crate::engine::engine;
 use crate::hooks;
 use backsolve_core::Layout;
@@ -74,12 +74,12 @@ impl Call {
     /// its letters and sizes, and `are_valid` has the verdict on each.
     ///
     /// # Safety
-    /// If the checks pass, the arrays are as [`ByColumns::new`] needs them.
+    /// If the checks pass, the arrays are as [`Staged::new`] needs them.
     pub unsafe fn run<T: Element, const N: usize>(
         self,
         are_valid: &[bool],
         arrays: [Array<T>; N],
-        work: impl FnOnce(Engine<'static>, [&mut ByColumns<T>; N]) -> Outcome,
+        work: impl FnOnce(Engine<'static>, [&mut Staged<T>; N]) -> Outcome,
     ) -> Outcome {
         let scalar = are_valid.iter().position(|valid| !valid).map(|index| index as i32 + 1);
         let leading = arrays.iter().find(|array| !array.fits(self.layout)).map(|array| array.position + 1);
@@ -91,7 +91,7 @@ impl Call {
 
         let engine = engine();
         // SAFETY: the checks have passed.
-        let mut staged = arrays.map(|array| unsafe { ByColumns::new(engine, array, self.layout) });
+        let mut staged = arrays.map(|array| unsafe { Staged::new(engine, array, self.layout) });
         for (array, staged) in arrays.iter().zip(&staged) {
             let staged = staged.as_ref().ok_or(Failure::NoRoomToTranspose)?;
             if self.checks_nan && staged.has_nan() {

@@ -3,7 +3,7 @@
 //! # Safety
 //! Each routine's arguments are as LAPACK documents them.
 
-use crate::array::{Array, ByColumns};
+use crate::array::{Array, Staged};
 use crate::call::{Call, Failure, Outcome};
 use backsolve_dense::in_place::{Half, factor_cholesky, solve_cholesky};
 use backsolve_dense::{Element, Engine};
@@ -20,9 +20,11 @@ pub unsafe fn potrf<T: Element>(call: Call, uplo: u8, n: i32, a: *mut T, lda: i3
     let (half, is_half) = half_of(uplo);
     // SAFETY: the array has the size that the arguments state.
     unsafe {
-        call.run(&[is_half, n >= 0], [Array::triangle(3, a, lda, n, half)], |engine, [a]| {
-            factor_cholesky(engine, a.view_mut(), half).map_err(Failure::Pivot)
-        })
+        call.run(
+            &[is_half, n >= 0],
+            [Array::triangle(3, a, lda, n, half).in_either_layout()],
+            |engine, [a]| factor_cholesky(engine, a.view_mut(), half).map_err(Failure::Pivot),
+        )
     }
 }
 
@@ -36,7 +38,7 @@ pub unsafe fn posv<T: Element>(
     b: *mut T,
     ldb: i32,
 ) -> Outcome {
-    let factor = |engine: Engine<'_>, a: &mut ByColumns<T>, half| factor_cholesky(engine, a.view_mut(), half);
+    let factor = |engine: Engine<'_>, a: &mut Staged<T>, half| factor_cholesky(engine, a.view_mut(), half);
     // SAFETY: the arguments are the same.
     unsafe { solve_after(factor, call, uplo, n, nrhs, a, lda, b, ldb) }
 }
@@ -56,7 +58,7 @@ pub unsafe fn potrs<T: Element>(
 }
 
 unsafe fn solve_after<T: Element>(
-    factor: impl FnOnce(Engine<'_>, &mut ByColumns<T>, Half) -> Result<(), usize>,
+    factor: impl FnOnce(Engine<'_>, &mut Staged<T>, Half) -> Result<(), usize>,
     call: Call,
     uplo: u8,
     n: i32,
@@ -67,7 +69,7 @@ unsafe fn solve_after<T: Element>(
     ldb: i32,
 ) -> Outcome {
     let (half, is_half) = half_of(uplo);
-    let arrays = [Array::triangle(4, a, lda, n, half), Array::new(6, b, ldb, (n, nrhs))];
+    let arrays = [Array::triangle(4, a, lda, n, half).in_either_layout(), Array::new(6, b, ldb, (n, nrhs))];
     // SAFETY: the arrays have the sizes that the arguments state.
     unsafe {
         call.run(&[is_half, n >= 0, nrhs >= 0], arrays, |engine, [a, b]| {

@@ -18,7 +18,7 @@ pub unsafe fn gesv<T: Element>(
     b: *mut T,
     ldb: i32,
 ) -> Outcome {
-    let arrays = [Array::new(3, a, lda, (n, n)), Array::new(6, b, ldb, (n, nrhs))];
+    let arrays = [Array::new(3, a, lda, (n, n)).in_either_layout(), Array::new(6, b, ldb, (n, nrhs))];
     // SAFETY: the arrays have the sizes that the arguments state.
     unsafe {
         call.run(&[n >= 0, nrhs >= 0], arrays, |engine, [a, b]| {
@@ -33,7 +33,7 @@ pub unsafe fn gesv<T: Element>(
 pub unsafe fn getrf<T: Element>(call: Call, m: i32, n: i32, a: *mut T, lda: i32, ipiv: *mut i32) -> Outcome {
     // SAFETY: the arrays have the sizes that the arguments state.
     unsafe {
-        call.run(&[m >= 0, n >= 0], [Array::new(3, a, lda, (m, n))], |engine, [a]| {
+        call.run(&[m >= 0, n >= 0], [Array::new(3, a, lda, (m, n)).in_either_layout()], |engine, [a]| {
             factor_lu(engine, a.view_mut(), slice_mut(ipiv, count(m.min(n)))).map_err(Failure::Pivot)
         })
     }
@@ -56,7 +56,7 @@ pub unsafe fn getrs<T: Element>(
         b'C' => Some(Op::Adjoint),
         _ => None,
     };
-    let arrays = [Array::new(4, a, lda, (n, n)), Array::new(7, b, ldb, (n, nrhs))];
+    let arrays = [Array::new(4, a, lda, (n, n)).in_either_layout(), Array::new(7, b, ldb, (n, nrhs))];
     // SAFETY: the arrays have the sizes that the arguments state, and only B is written to.
     unsafe {
         call.run(&[op.is_some(), n >= 0, nrhs >= 0], arrays, |engine, [a, b]| {

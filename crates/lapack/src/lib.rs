@@ -8,6 +8,7 @@
 mod array;
 mod band;
 mod call;
+mod checked;
 mod definite;
 mod engine;
 mod general;

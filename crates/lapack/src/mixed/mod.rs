@@ -5,7 +5,7 @@
 
 mod refined;
 
-use crate::array::{Array, ByColumns, count, slice_mut, try_buffer};
+use crate::array::{Array, Staged, count, slice_mut, try_buffer};
 use crate::call::{Call, Failure, Outcome};
 use crate::definite::half_of;
 use backsolve_dense::in_place::{Half, Op, factor_cholesky, factor_lu, solve_cholesky, solve_lu};
@@ -13,6 +13,8 @@ use backsolve_dense::{Element, Engine};
 
 /// ITER where single precision was not tried.
 const NOT_TRIED: i32 = -1;
+/// Below this order, rounding alone can put a residual over LAPACK's bound of √n u, so refinement cannot promise it.
+const LEAST_REFINED: usize = 8;
 
 pub unsafe fn gesv<T: Element>(
     call: Call,
@@ -68,7 +70,7 @@ pub unsafe fn posv<T: Element>(
 /// Refines single-precision factors, and if that fails, solves with factors that overwrite A.
 unsafe fn solve<T: Element>(
     engine: Engine<'_>,
-    [a, b, x]: [&mut ByColumns<T>; 3],
+    [a, b, x]: [&mut Staged<T>; 3],
     half: Option<Half>,
     pivots: &mut [i32],
     swork: *mut T::Other,
@@ -83,6 +85,7 @@ unsafe fn solve<T: Element>(
         refined::solve(engine, a.view(), half, pivots, b.view(), x.view_mut(), swork)
     };
     let refined = match swork.is_null() {
+        _ if n < LEAST_REFINED => Err(NOT_TRIED),
         true => try_buffer(len).map_or(Err(NOT_TRIED), |mut own| refine(&mut own)),
         // SAFETY: this is SWORK's size.
         false => refine(unsafe { slice_mut(swork, len) }),
