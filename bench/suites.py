@@ -8,6 +8,7 @@ import numpy as np
 
 import backsolve
 from contenders import Contest, LapackSolve, path_of
+from lapack import band_drivers, drivers
 from least_squares import lstsq
 from measure import isolated
 from peers import PEERS, OpenBLAS
@@ -118,6 +119,8 @@ SUITES: dict[str, tuple[Callable[[Contest, Sequence[int]], None], Sequence[int]]
     "defeat": (defeat, (1000, 2048, 4000)),
     "memory": (memory, (8000,)),
     "accuracy": (accuracy, (1000,)),
+    "lapack": (drivers, (30, 47, 64, 100, 128, 199, 256, 500, 777, 1024, 1531, 2048, 3001, 4000)),
+    "gbsv": (band_drivers, (100, 20_000)),
     "cell": (cell, (2, 3)),
     "stacks": (stacks, (2, 3, 4, 6, 8, 13, 16, 24, 32)),
     "banded": (banded, (1000, 30_000, 1_000_000, 10_000_000)),
