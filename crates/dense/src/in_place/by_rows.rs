@@ -1,6 +1,7 @@
 //! LU of a matrix with contiguous columns, by way of contiguous rows. Those are exchanged several times faster, which
 //! repays two transpositions.
 
+use super::{LEAST_BYTES, at, has_room};
 use crate::look_ahead::{Steps, block_columns, panel_width};
 use crate::lu::{LuSteps, factor_blocked, factor_columns, for_factors, is_small};
 use crate::{Element, Engine, Halt, Pivoting};
@@ -12,39 +13,32 @@ const COPIED_BYTES: usize = 48 << 20;
 /// The side of the tiles that are transposed.
 const TILE: usize = 64;
 
-/// Factors a matrix that is no wider than tall, and returns the rows that each step exchanged.
-pub(super) fn factor<T: Element>(engine: Engine<'_>, mut a: MatMut<'_, T>) -> Vec<usize> {
+/// Factors a matrix that is no wider than tall, and returns the rows that each step exchanged. With no room for the
+/// copy of a small one, it does nothing.
+pub(super) fn factor<T: Element>(engine: Engine<'_>, mut a: MatMut<'_, T>) -> Option<Vec<usize>> {
     let in_place = |a: MatMut<'_, T>| {
         factor_blocked(engine, a, Pivoting::Partial).expect("there is scratch, and nobody watches")
     };
     if a.has_contiguous_rows() {
-        return in_place(a);
+        return Some(in_place(a));
+    } else if is_small::<T>(engine, a.rows()) {
+        let mut copy =
+            Mat::padded(a.rows(), a.cols(), Layout::RowMajor).ok().filter(|_| has_room(LEAST_BYTES))?;
+        engine.kernels().copy(copy.view_mut(), a.view());
+        let pivots = in_place(copy.view_mut());
+        engine.kernels().copy(a, copy.view());
+        return Some(pivots);
     }
-    let copied = match a.rows() * a.cols() * size_of::<T>() {
-        _ if is_small::<T>(engine, a.rows()) => in_one_copy(engine.alone(), a.view_mut()).ok(),
-        bytes if bytes <= engine.block(COPIED_BYTES >> 10) << 10 => {
-            in_block_columns(engine, a.view_mut()).ok()
-        }
-        _ => None,
-    };
-    copied.unwrap_or_else(|| {
-        if a.rows() != a.cols() || is_small::<T>(engine, a.rows()) {
-            return in_place(a);
-        }
-        transpose(engine, a.view_mut());
-        let pivots = in_place(a.view_mut().t());
-        transpose(engine, a);
-        pivots
-    })
-}
-
-/// After a failure `a` is as it was.
-fn in_one_copy<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
-    let mut copy = Mat::padded(a.rows(), a.cols(), Layout::RowMajor)?;
-    engine.copy(copy.view_mut(), a.view());
-    let pivots = factor_blocked(engine, copy.view_mut(), Pivoting::Partial)?;
-    engine.copy(a, copy.view());
-    Ok(pivots)
+    let is_modest = a.rows() * a.cols() * size_of::<T>() <= engine.block(COPIED_BYTES >> 10) << 10;
+    if let Some(Ok(pivots)) = is_modest.then(|| in_block_columns(engine, a.view_mut())) {
+        return Some(pivots);
+    } else if a.rows() != a.cols() {
+        return Some(in_place(a));
+    }
+    transpose(engine, a.view_mut());
+    let pivots = in_place(a.view_mut().t());
+    transpose(engine, a);
+    Some(pivots)
 }
 
 /// Each block column has a copy of its own, made by the thread that works on it, so little moves between caches.
@@ -64,7 +58,7 @@ fn in_block_columns<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>) -> Result<
     let steps =
         CopyingFirst { engine: engine.alone(), given, steps: LuSteps::new(engine, Pivoting::Partial)? };
     factor_columns(engine, copies, &steps, |first, copy| {
-        engine.alone().copy(super::at(&steps.given, first).view_mut(), copy)
+        engine.alone().copy(at(&steps.given, first).view_mut(), copy)
     })
 }
 
@@ -78,7 +72,7 @@ struct CopyingFirst<'a, T> {
 impl<T: Element> CopyingFirst<'_, T> {
     fn filled<'c>(&self, step: usize, first: usize, mut column: MatMut<'c, T>) -> MatMut<'c, T> {
         if step == 0 {
-            self.engine.copy(column.view_mut(), super::at(&self.given, first).view());
+            self.engine.copy(column.view_mut(), at(&self.given, first).view());
         }
         column
     }

@@ -29,9 +29,9 @@ pub fn factor_lu<T: Element>(
         return Ok(());
     }
     let is_unpacked = a.cols() <= a.rows() && is_small::<T>(engine, a.rows());
-    if a.rows() <= MOST_PANEL_ROWS && has_scratch::<T>(engine, a.shape(), is_unpacked) {
-        let (mut left, right) = a.view_mut().split_cols(pivots.len());
-        let rows = by_rows::factor(engine, left.view_mut());
+    let is_blocked = a.rows() <= MOST_PANEL_ROWS && has_scratch::<T>(engine, a.shape(), is_unpacked);
+    let (mut left, right) = a.view_mut().split_cols(pivots.len());
+    if let Some(rows) = is_blocked.then(|| by_rows::factor(engine, left.view_mut())).flatten() {
         if !right.is_empty() {
             eliminate(engine, left.view(), &rows, right);
         }
