@@ -10,7 +10,7 @@ use num_traits::Float;
 use std::ops::Range;
 
 /// With fewer diagonals below the main one, panels cost more than they save.
-const LEAST_BLOCKED: usize = 16;
+const LEAST_BLOCKED: usize = 24;
 const WIDEST_PANEL: usize = 64;
 /// Right-hand sides that share a pass over the factors.
 const SIDES_AT_ONCE: usize = 8;

@@ -9,7 +9,7 @@ use backsolve_core::{Buffer, Layout, Mat, MatMut, MatRef, padded_stride};
 use std::sync::Mutex;
 
 /// A larger matrix gets no copy.
-const COPIED_BYTES: usize = 48 << 20;
+const COPIED_BYTES: usize = 88 << 20;
 /// The side of the tiles that are transposed.
 const TILE: usize = 64;
 
