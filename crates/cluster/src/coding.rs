@@ -1,6 +1,6 @@
 //! Rows of a panel in fewer bytes. Every panel crosses a link before the next can start, so its size sets the time.
 
-use backsolve_core::{Real, Scalar};
+use backsolve_core::{MatRef, Real, Scalar};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 /// How a panel's entries travel.
@@ -13,6 +13,12 @@ pub enum Coding {
     Packed,
     /// In three bytes a real, to which the sender rounds its own too. It is for factors that get refined.
     Squeezed,
+}
+
+impl Coding {
+    pub(crate) fn packs<T: Scalar>(self, matrix: MatRef<'_, T>) -> bool {
+        self == Coding::Packed && size_of::<T::Real>() == 8 && !matrix.is_empty()
+    }
 }
 
 /// A squeezed row is a unit, and for each real a 24-bit multiple of it: all the high 16 bits, then all the low 8.

@@ -92,9 +92,14 @@ pub(crate) struct Vectors<T> {
 
 impl<T: Scalar> Vectors<T> {
     pub fn zeros(rows: usize, cols: usize) -> Self {
-        let mut entries = Buffer::scratch(rows * cols);
-        entries.fill(T::ZERO);
-        Vectors { entries, shape: (rows, cols) }
+        let mut vectors = Self::scratch(rows, cols);
+        vectors.entries.fill(T::ZERO);
+        vectors
+    }
+
+    /// With arbitrary values.
+    pub fn scratch(rows: usize, cols: usize) -> Self {
+        Vectors { entries: Buffer::scratch(rows * cols), shape: (rows, cols) }
     }
 
     pub fn view(&self) -> MatRef<'_, T> {
@@ -127,6 +132,27 @@ impl Frame {
             network,
             layout,
         }
+    }
+
+    /// The frame of the transpose, whose entries lie on the same ranks.
+    pub fn transposed(self) -> Self {
+        let layout = Layout { rows: self.layout.cols, cols: self.layout.rows };
+        Frame { network: self.network, rows: self.cols, cols: self.rows, layout }
+    }
+
+    /// The rank in a row and a column of the grid.
+    pub(crate) fn rank_at(&self, row: usize, col: usize) -> usize {
+        row * self.rows.group.stride + col * self.cols.group.stride
+    }
+
+    /// The row and the column of the grid that `rank` is in.
+    pub(crate) fn position_of(&self, rank: usize) -> [usize; 2] {
+        [self.rows.group, self.cols.group].map(|group| rank / group.stride % group.len)
+    }
+
+    /// The rank that has a block of the diagonal.
+    pub(crate) fn diagonal_holder(&self, block: usize) -> usize {
+        self.rank_at(self.rows.deal.owner(block), self.cols.deal.owner(block))
     }
 
     /// Whether this lies on `network`.

@@ -2,6 +2,7 @@
 
 use crate::Network;
 use crate::route::{Channel, Route};
+use crate::transport::Transport;
 use backsolve_core::Team;
 use backsolve_dense::Halt;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -24,9 +25,21 @@ pub struct Hosts {
     pub neighbours: usize,
     /// The size of message that suits the links, which is the same on all ranks.
     pub piece_bytes: usize,
+    /// The bytes a second of a link between hosts, from one short trial. It is the same on all ranks.
+    pub link_rate: Option<f64>,
 }
 
 impl Hosts {
+    /// Takes over `transport`, with messages of the size that suits the hosts. All ranks call it together.
+    pub fn connect(transport: Box<dyn Transport>) -> (Network, Self) {
+        let network = Network::new(transport);
+        let hosts = network
+            .call(|| Self::of(&network), |_| Vec::new())
+            .0
+            .expect("no rank can fail before it has begun");
+        (network.with_pieces_of(hosts.piece_bytes), hosts)
+    }
+
     /// Asks all ranks.
     pub fn of(network: &Network) -> Result<Self, Halt> {
         let name = sysinfo::System::host_name();
@@ -39,29 +52,30 @@ impl Hosts {
         let [sharers, neighbours] =
             [1, 2].map(|mark| all.iter().filter(|other| other[mark] == own[mark]).count());
         let is_one = all.iter().all(|other| other[0] == own[0]);
-        let piece_bytes = match network.size() {
-            _ if is_one => ONE_HOST_PIECE_BYTES,
-            ..=2 => *PIECE_BYTES.end(),
-            _ => piece_for_ring(network)?,
+        let link_rate = if is_one { None } else { Some(measure_link(network)?) };
+        let piece_bytes = match link_rate {
+            None => ONE_HOST_PIECE_BYTES,
+            Some(_) if network.size() <= 2 => *PIECE_BYTES.end(),
+            // A rank passes a piece on only once it has all of it, which delays each panel by the time of one piece.
+            Some(rate) => ((rate * PIECE_SECONDS) as usize).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end()),
         };
-        Ok(Hosts { is_one, team: Team::among(sharers), neighbours, piece_bytes })
+        Ok(Hosts { is_one, team: Team::among(sharers), neighbours, piece_bytes, link_rate })
     }
 }
 
-/// A rank passes a piece on only once it has all of it, which delays each panel by the time of one piece.
-fn piece_for_ring(network: &Network) -> Result<usize, Halt> {
-    let (last, mut trial, mut bytes) = (network.size() - 1, vec![0u8; 2 * PIECE_BYTES.end()], [0]);
+fn measure_link(network: &Network) -> Result<f64, Halt> {
+    let (last, mut trial, mut rate) = (network.size() - 1, vec![0u8; 2 * PIECE_BYTES.end()], [0.0]);
     if network.rank() == 0 {
         let start = Instant::now();
         network.send_slice(Route::To(last), &trial);
         network.receive_slice(last, Channel::Direct, &mut [0u8])?;
-        bytes = [(trial.len() as f64 * PIECE_SECONDS / start.elapsed().as_secs_f64()) as usize];
+        rate = [trial.len() as f64 / start.elapsed().as_secs_f64()];
     } else if network.rank() == last {
         network.receive_slice(0, Channel::Direct, &mut trial)?;
         network.send_slice(Route::To(0), &[0u8]);
     }
-    network.reduce_all(&mut bytes, usize::max)?;
-    Ok(bytes[0].clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end()))
+    network.reduce_all(&mut rate, f64::max)?;
+    Ok(rate[0])
 }
 
 fn fingerprint(value: impl Hash) -> u64 {

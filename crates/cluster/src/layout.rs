@@ -79,6 +79,44 @@ impl Deal {
         Deal { starts, owners, members: sizes.len() }
     }
 
+    /// The same, with each block so many members further on.
+    pub fn rotated(mut self, steps: usize) -> Self {
+        self.owners.iter_mut().for_each(|owner| *owner = (*owner + steps) % self.members);
+        self
+    }
+
+    /// Some of the indices, counted from the first of them.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        let (mut starts, mut owners) = (vec![0], Vec::new());
+        for k in 0..self.blocks() {
+            let end = self.block(k).end.min(range.end);
+            if self.block(k).start.max(range.start) < end {
+                starts.push(end - range.start);
+                owners.push(self.owners[k]);
+            }
+        }
+        Deal { starts, owners, members: self.members }
+    }
+
+    /// The same blocks, among other members.
+    pub(crate) fn dealt_again(&self, members: usize, owner: impl Fn(usize) -> usize) -> Self {
+        Deal { starts: self.starts.clone(), owners: (0..self.blocks()).map(owner).collect(), members }
+    }
+
+    /// The same, with the block that has `index` in two.
+    fn cut_at(mut self, index: usize) -> Self {
+        if let Err(next) = self.starts.binary_search(&index) {
+            self.starts.insert(next, index);
+            self.owners.insert(next, self.owners[next - 1]);
+        }
+        self
+    }
+
+    /// The number of indices.
+    pub(crate) fn len(&self) -> usize {
+        self.starts[self.blocks()]
+    }
+
     /// The number of blocks.
     pub fn blocks(&self) -> usize {
         self.owners.len()
@@ -107,7 +145,7 @@ impl Deal {
     }
 }
 
-/// A square matrix's place on a grid. Each rank holds its rows and columns, in order, as one matrix.
+/// A matrix's place on a grid. Each rank holds its rows and columns, in order, as one matrix.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// The rows, among the grid's rows.
@@ -138,9 +176,20 @@ impl Layout {
         Layout { rows: Deal::consecutive(counts), cols: Deal::consecutive(&[counts.iter().sum()]) }
     }
 
-    /// The order of the matrix.
+    /// The same places, in blocks that end with the diagonal, as the LU of a rectangle needs.
+    pub fn cut_at_diagonal(self) -> Self {
+        let order = self.order();
+        Layout { rows: self.rows.cut_at(order), cols: self.cols.cut_at(order) }
+    }
+
+    /// The order of the matrix, or the length of a rectangle's diagonal.
     pub fn order(&self) -> usize {
-        self.rows.starts[self.rows.blocks()]
+        self.rows.len().min(self.cols.len())
+    }
+
+    /// The number of blocks on the diagonal.
+    pub(crate) fn diagonal_blocks(&self) -> usize {
+        self.rows.blocks().min(self.cols.blocks())
     }
 
     /// The grid.

@@ -11,7 +11,7 @@ const PAYLOAD: f64 = 0.945;
 /// The bytes of a packed double.
 const PACKED_BYTES: f64 = 7.1;
 /// The time of one short message, from call to call.
-const LATENCY: f64 = 1e-4;
+pub(crate) const LATENCY: f64 = 1e-4;
 /// The bytes a second of a pass over memory, and of the first touch of it.
 const PASS_RATE: f64 = 2e10;
 const FRESH_RATE: f64 = 5e9;

@@ -1,8 +1,8 @@
 //! Slices and matrices as series of messages.
 
-use crate::Network;
 use crate::coding::{expand, pack, squeeze, squeezed_bytes, unpack};
 use crate::route::{Channel, Route};
+use crate::{Coding, Network};
 use backsolve_core::{MatMut, MatRef, Scalar};
 use backsolve_dense::{Element, Engine, Halt, Isa};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
@@ -85,8 +85,35 @@ impl Network {
         })
     }
 
-    /// Sends a matrix of doubles with contiguous rows. A piece that packing would not shrink goes as it is.
-    pub(crate) fn send_packed<T: Scalar>(&self, route: Route, matrix: MatRef<'_, T>) {
+    /// Sends a matrix with contiguous rows, with no loss whatever the `coding`.
+    pub(crate) fn send_exactly<T: Element>(
+        &self,
+        engine: Engine<'_>,
+        coding: Coding,
+        route: Route,
+        matrix: MatRef<'_, T>,
+    ) {
+        match coding.packs(matrix) {
+            true => self.send_packed(route, matrix),
+            false => self.send_matrix(engine, route, matrix),
+        }
+    }
+
+    pub(crate) fn receive_exactly<T: Element>(
+        &self,
+        engine: Engine<'_>,
+        coding: Coding,
+        (origin, channel): (usize, Channel),
+        matrix: MatMut<'_, T>,
+    ) -> Result<(), Halt> {
+        match coding.packs(matrix.view()) {
+            true => self.receive_packed(origin, channel, matrix),
+            false => self.receive_matrix(engine, origin, channel, matrix),
+        }
+    }
+
+    /// A piece that packing would not shrink goes as it is.
+    fn send_packed<T: Scalar>(&self, route: Route, matrix: MatRef<'_, T>) {
         let (row_bytes, mut packed) = (matrix.cols() * size_of::<T>(), Vec::new());
         for (_, rows) in matrix.row_blocks(self.rows_per_piece(row_bytes)) {
             packed.clear();
@@ -99,7 +126,7 @@ impl Network {
         }
     }
 
-    pub(crate) fn receive_packed<T: Scalar>(
+    fn receive_packed<T: Scalar>(
         &self,
         origin: usize,
         channel: Channel,

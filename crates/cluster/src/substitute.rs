@@ -1,4 +1,4 @@
-//! Triangular solves with whole right-hand sides.
+//! Triangular solves, in which the matrix stays where it is.
 //!
 //! Each rank sums its own terms of every row, and sends only a block's worth to the rank that solves that block. It
 //! works on the rows that are needed next first, and on the rest while the other ranks take their turns.
@@ -13,14 +13,31 @@ use std::ops::Range;
 /// One triangle of a spread matrix, or its adjoint.
 #[derive(Clone, Copy)]
 pub(crate) struct Triangle<'a, T> {
-    pub frame: &'a Frame,
-    pub local: MatRef<'a, T>,
-    pub is_lower: bool,
-    pub diagonal: Diagonal,
-    pub is_adjoint: bool,
+    frame: &'a Frame,
+    local: MatRef<'a, T>,
+    is_lower: bool,
+    diagonal: Diagonal,
+    is_adjoint: bool,
 }
 
-impl<T: Element> Triangle<'_, T> {
+impl<'a, T: Element> Triangle<'a, T> {
+    pub fn upper(frame: &'a Frame, local: MatRef<'a, T>) -> Self {
+        Triangle { frame, local, is_lower: false, diagonal: Diagonal::Stored, is_adjoint: false }
+    }
+
+    /// The factors of LU, or of its adjoint, from left to right.
+    pub fn of_lu(frame: &'a Frame, local: MatRef<'a, T>, is_adjoint: bool) -> [Self; 2] {
+        let u = Self::upper(frame, local);
+        let l = Triangle { is_lower: true, diagonal: Diagonal::Unit, ..u };
+        if is_adjoint { [u.adjoint(), l.adjoint()] } else { [l, u] }
+    }
+
+    /// L and Lᴴ.
+    pub fn of_cholesky(frame: &'a Frame, local: MatRef<'a, T>) -> [Self; 2] {
+        let l = Triangle { is_lower: true, ..Self::upper(frame, local) };
+        [l, l.adjoint()]
+    }
+
     pub fn adjoint(self) -> Self {
         Triangle {
             local: self.local.adjoint(),
@@ -30,8 +47,14 @@ impl<T: Element> Triangle<'_, T> {
         }
     }
 
-    /// B ← T⁻¹B. Each block of B is read and written only on the rank that has that block of the diagonal.
-    pub fn solve(self, engine: Engine<'_>, mut b: MatMut<'_, T>) -> Result<(), Halt> {
+    /// B ← T⁻¹B. Block k of B is read and written only on the rank that has that block of the diagonal, in the rows
+    /// `rows_of(k)`.
+    pub fn solve(
+        self,
+        engine: Engine<'_>,
+        mut b: MatMut<'_, T>,
+        rows_of: impl Fn(usize) -> Range<usize>,
+    ) -> Result<(), Halt> {
         let ((rows, cols), network, width) =
             (self.frame.axes(self.is_adjoint), &self.frame.network, b.cols());
         let count = rows.deal.blocks();
@@ -55,13 +78,14 @@ impl<T: Element> Triangle<'_, T> {
             if let Some((_, earlier, x)) = put_off.take_if(|(due, ..)| *due == step) {
                 subtract(&mut sums, step..count, earlier, &x);
             }
-            let (whole, mut x) = (rows.deal.block(k), Vectors::zeros(rows.deal.block(k).len(), width));
+            let mut x = Vectors::zeros(rows.deal.block(k).len(), width);
             if rows.holds(k) {
                 engine.copy(x.view_mut(), sums.view().block(rows.of_block(k), ..));
             }
             if rows.holds(k) && cols.holds(k) {
-                x.view_mut().update(|i, col, sum| sum + b[(whole.start + i, col)]);
-                let mut sent = Vectors::zeros(whole.len(), width);
+                let mut sent = Vectors::scratch(rows_of(k).len(), width);
+                engine.copy(sent.view_mut(), b.view().block(rows_of(k), ..));
+                vector::add_scaled(&mut x.entries, T::ONE, &sent.entries);
                 for member in (0..cols.group.len).filter(|&member| is_started[member] && member != cols.me) {
                     network.receive_slice(cols.group.rank(member), Channel::Direct, &mut sent.entries)?;
                     vector::add_scaled(&mut x.entries, T::ONE, &sent.entries);
@@ -73,7 +97,7 @@ impl<T: Element> Triangle<'_, T> {
                     self.diagonal,
                     x.view_mut(),
                 );
-                engine.copy(b.view_mut().block(whole, ..), x.view());
+                engine.copy(b.view_mut().block(rows_of(k), ..), x.view());
             } else if rows.holds(k) && is_started[cols.me] {
                 network.send_slice(Route::To(cols.holder(k)), &x.entries);
             }
@@ -91,10 +115,9 @@ impl<T: Element> Triangle<'_, T> {
 
 /// Gives every rank the blocks of `b` that lie with the diagonal.
 pub(crate) fn share_solution<T: Element>(frame: &Frame, mut b: MatMut<'_, T>) -> Result<(), Halt> {
-    let (network, rows, cols, width) = (&frame.network, &frame.rows.deal, &frame.cols.deal, b.cols());
+    let (network, rows, width) = (&frame.network, &frame.rows.deal, b.cols());
     let mut blocks_of = vec![Vec::new(); network.size()];
-    (0..rows.blocks())
-        .for_each(|k| blocks_of[rows.owner(k) * frame.cols.group.len + cols.owner(k)].push(rows.block(k)));
+    (0..rows.blocks()).for_each(|k| blocks_of[frame.diagonal_holder(k)].push(rows.block(k)));
     let places = |rank: usize| {
         blocks_of[rank].iter().cloned().flatten().flat_map(|i| (0..width).map(move |col| (i, col)))
     };

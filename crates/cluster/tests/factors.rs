@@ -119,12 +119,12 @@ fn no_link_of_a_ring_carries_more_than_the_panels_once() {
 #[test]
 fn packed_panels_give_the_same_bits() {
     // The rows of zeros make some pieces too long to pack.
-    let (mut random, grid) = (Random::new(2), Grid { rows: 1, cols: 3 });
+    let (mut random, grid) = (Random::new(2), Grid { rows: 2, cols: 3 });
     let a = Mat::from_fn(N, N, |i, j| if i > 60 && j < 40 { 0.0 } else { random.uniform::<f64>() }).unwrap();
     let [plain, packed] = [Coding::Plain, Coding::Packed].map(|coding| {
-        Threads::run(3, |rank| {
+        Threads::run(6, |rank| {
             let network = Arc::new(Network::new(Box::new(rank)).with_pieces_of(1000));
-            let frame = Arc::new(Frame::new(network.clone(), Layout::block_cyclic(N, grid, 8, &[1.0; 3])));
+            let frame = Arc::new(Frame::new(network.clone(), Layout::block_cyclic(N, grid, 8, &[1.0; 6])));
             let own = part(&a, frame.own_rows(), frame.own_cols());
             let factor =
                 || SpreadFactors::lu(Engine::default(), frame, own, Tactics { coding, ..Tactics::default() });

@@ -79,14 +79,9 @@ pub struct Share {
 impl Cluster {
     /// Connects to the other ranks, with the default options.
     pub fn new(transport: impl Transport + 'static) -> Self {
-        let network = Network::new(Box::new(transport));
-        let hosts = network
-            .call(|| Hosts::of(&network), |_| Vec::new())
-            .0
-            .expect("no rank can fail before it has begun");
-        let network = Arc::new(network.with_pieces_of(hosts.piece_bytes));
+        let (network, hosts) = Hosts::connect(Box::new(transport));
         Cluster {
-            network,
+            network: Arc::new(network),
             hosts,
             grid: None,
             block: None,

@@ -30,11 +30,6 @@ pub(super) trait Steps<T> {
         blocks: Range<usize>,
         a: MatMut<'_, T>,
     ) -> Result<(), Halt>;
-
-    /// Whatever is left of a step, which can wait.
-    fn end(&self, _site: Site<'_>, _k: usize, _panel: &Panel<T>, _a: MatMut<'_, T>) -> Result<(), Halt> {
-        Ok(())
-    }
 }
 
 /// The owners of the next panel update and factor it first, so that it travels while everyone updates the rest.
@@ -44,7 +39,7 @@ pub(super) fn factor<T: Element>(
     mut a: MatMut<'_, T>,
 ) -> Result<(), Halt> {
     let (rows, cols, n) = (&site.frame.rows, &site.frame.cols, site.frame.layout().order());
-    let count = cols.deal.blocks();
+    let count = site.frame.layout().diagonal_blocks();
     let start = |steps: &mut dyn Steps<T>, k: usize, a: MatMut<'_, T>| {
         let mut column = a.block(rows.from(k), cols.of_block(k));
         let head = steps.factor(site, k, column.view_mut())?;
@@ -57,15 +52,14 @@ pub(super) fn factor<T: Element>(
             None => site.receive_panel(k, steps.blank_head(cols.deal.block(k).len())?)?,
         };
         steps.begin(site, k, &panel)?;
-        let mut rest = k + 1..count;
-        if !rest.is_empty() && cols.holds(k + 1) {
+        let mut rest = k + 1..cols.deal.blocks();
+        if k + 1 < count && cols.holds(k + 1) {
             steps.update(site, k, &panel, k + 1..k + 2, a.view_mut())?;
             (ahead, rest.start) = (Some(start(steps, k + 1, a.view_mut())?), k + 2);
         }
         if !cols.span(rest.clone()).is_empty() {
             steps.update(site, k, &panel, rest, a.view_mut())?;
         }
-        steps.end(site, k, &panel, a.view_mut())?;
         site.engine.report(1.0 - (1.0 - cols.deal.block(k).end as f64 / n as f64).powi(3))?;
     }
     Ok(())

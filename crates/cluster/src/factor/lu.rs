@@ -13,9 +13,14 @@ use std::ops::Range;
 const LEAF: usize = 8;
 
 /// Returns the pivots.
-pub(super) fn factor<T: Element>(site: Site<'_>, a: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
-    let mut lu = Lu { pivots: Vec::new() };
-    look_ahead::factor(site, &mut lu, a)?;
+pub(super) fn factor<T: Element>(site: Site<'_>, mut a: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
+    let (mut lu, cols) = (Lu { pivots: Vec::new() }, &site.frame.cols);
+    look_ahead::factor(site, &mut lu, a.view_mut())?;
+    // The exchanges to the left of each panel were put off, so that no entry of L moves twice.
+    for k in (0..site.frame.layout().diagonal_blocks()).filter(|&k| cols.holds(k)) {
+        let first = cols.deal.block(k).end;
+        site.exchange_rows(first, &lu.pivots[first..], a.view_mut().block(.., cols.of_block(k)))?;
+    }
     Ok(lu.pivots)
 }
 
@@ -65,28 +70,23 @@ impl<T: Element> Steps<T> for Lu {
         blocks: Range<usize>,
         a: MatMut<'_, T>,
     ) -> Result<(), Halt> {
-        let Frame { network, rows, cols, .. } = site.frame;
-        let mut a = a.block(.., cols.span(blocks));
-        site.exchange_rows(k, &panel.head.notes, a.view_mut())?;
-        let (mut a12, a22) = a.block(rows.from(k), ..).split_rows(rows.of_block(k).len());
+        let Frame { rows, cols, .. } = site.frame;
+        let (mut a, pivots) = (a.block(.., cols.span(blocks)), &panel.head.notes);
+        let mut shared = None;
+        match rows.group.len {
+            1 => site.exchange_rows(rows.deal.block(k).start, pivots, a.view_mut())?,
+            _ => shared = Some(site.share_pivot_rows(k, pivots, a.view_mut())?),
+        }
+        let (mut own, a22) = a.block(rows.from(k), ..).split_rows(rows.of_block(k).len());
+        let mut a12 = shared.as_mut().map_or(own.view_mut(), Mat::view_mut);
         // A₁₂ ← L₁₁⁻¹ A₁₂
-        if rows.holds(k) {
-            solve_lower(site.engine, panel.head.squares.view(), Diagonal::Unit, a12.view_mut());
-        }
+        solve_lower(site.engine, panel.head.squares.view(), Diagonal::Unit, a12.view_mut());
         // A₂₂ −= L₂₁ A₁₂
-        if rows.group.len == 1 {
-            return site.subtract_product(a22, panel.below.view(), a12.view());
+        site.subtract_product(a22, panel.below.view(), a12.view())?;
+        if let Some(u) = shared.filter(|_| rows.holds(k)) {
+            site.engine.copy(own, u.view());
         }
-        let mut u = by_rows(panel.below.cols(), a22.cols())?;
-        if rows.holds(k) {
-            site.engine.copy(u.view_mut(), a12.view());
-        }
-        network.broadcast(rows.group, rows.deal.owner(k), u.as_mut_slice())?;
-        site.subtract_product(a22, panel.below.view(), u.view())
-    }
-
-    fn end(&self, site: Site<'_>, k: usize, panel: &Panel<T>, a: MatMut<'_, T>) -> Result<(), Halt> {
-        site.exchange_rows(k, &panel.head.notes, a.block(.., site.frame.cols.span(0..k)))
+        Ok(())
     }
 }
 
@@ -127,21 +127,22 @@ impl<T: Element> SharedPanel<'_, T> {
         let best = (open..column.len())
             .reduce(|best, i| if column[i].abs1() > column[best].abs1() { i } else { best });
 
-        // An offer is a row's index, that row, and the row on the diagonal that it would displace.
+        // An offer is a row's index and that row. The diagonal's holder adds the row that it would displace.
+        let len_of = |member: usize| if member == rows.deal.owner(self.k) { 2 * width } else { width };
         let row = |i: Option<usize>| {
             (0..width).map(move |col| (i, col)).map(|(i, col)| i.map_or(T::ZERO, |i| self.own[(i, col)]))
         };
-        let entries: Vec<T> = row(best).chain(row(rows.holds(self.k).then_some(j))).collect();
+        let entries: Vec<T> = row(best).chain(row(Some(j))).take(len_of(rows.me)).collect();
         let offer = [bytes_of(&best.map_or(usize::MAX, |best| rows.own[first + best])), cast_slice(&entries)]
             .concat();
         let read = |offer: Vec<u8>| {
-            let ((index, bytes), mut entries) =
-                (offer.split_at(size_of::<usize>()), vec![T::ZERO; 2 * width]);
+            let (index, bytes) = offer.split_at(size_of::<usize>());
+            let mut entries = vec![T::ZERO; bytes.len() / size_of::<T>()];
             cast_slice_mut(&mut entries).copy_from_slice(bytes);
             (pod_read_unaligned::<usize>(index), entries)
         };
-        let offers: Vec<_> =
-            network.gather(rows.group, &offer, |_| offer.len())?.into_iter().map(read).collect();
+        let bytes_from = |member| size_of::<usize>() + len_of(member) * size_of::<T>();
+        let offers: Vec<_> = network.gather(rows.group, &offer, bytes_from)?.into_iter().map(read).collect();
         let diagonal = &offers[rows.deal.owner(self.k)];
         let (pivot, chosen) = offers
             .iter()

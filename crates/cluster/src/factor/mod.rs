@@ -9,12 +9,13 @@ mod panel;
 mod qr;
 mod row_by_row;
 
+pub(crate) use exchange::sources_after;
 pub use panel::time_broadcasts;
 
 use crate::substitute::{Triangle, share_solution};
 use crate::{Coding, Frame};
 use backsolve_core::{Mat, MatMut, Scalar};
-use backsolve_dense::{Diagonal, Element, Engine, Factors, Halt};
+use backsolve_dense::{Element, Engine, Factors, Halt};
 use std::sync::Arc;
 
 /// How a panel reaches the other ranks.
@@ -56,6 +57,31 @@ struct Site<'a> {
     tactics: Tactics,
 }
 
+/// PA = LU in place, for a rectangle too if its layout is [cut](crate::Layout::cut_at_diagonal). Step i exchanged row i
+/// with entry i of the result. Pivots are sought over the whole column, and a zero one stays on U's diagonal.
+pub fn factor_lu<T: Element>(
+    engine: Engine<'_>,
+    frame: &Frame,
+    local: MatMut<'_, T>,
+    tactics: Tactics,
+) -> Result<Vec<usize>, Halt> {
+    lu::factor(Site { engine, frame, tactics }, local)
+}
+
+/// A = LLᴴ in place, in the lower triangle; the upper one is scratch. Every rank gets the same [`Halt::NotPositive`].
+pub fn factor_cholesky<T: Element>(
+    engine: Engine<'_>,
+    frame: &Frame,
+    local: MatMut<'_, T>,
+    tactics: Tactics,
+) -> Result<(), Halt> {
+    let site = Site { engine, frame, tactics };
+    match tactics.schedule {
+        Schedule::LookAhead => look_ahead::factor(site, &mut cholesky::Cholesky::default(), local),
+        Schedule::Rows => row_by_row::factor(site, local),
+    }
+}
+
 /// Factors that are spread over the ranks. Their solves take and give whole vectors, and NaN once a rank has failed.
 pub struct SpreadFactors<T> {
     frame: Arc<Frame>,
@@ -71,31 +97,25 @@ enum Kind<T> {
 }
 
 impl<T: Element> SpreadFactors<T> {
-    /// PA = LU, with pivots sought over the whole column. A zero pivot stays on U's diagonal.
+    /// By [`factor_lu`].
     pub fn lu(
         engine: Engine<'_>,
         frame: Arc<Frame>,
         mut local: Mat<T>,
         tactics: Tactics,
     ) -> Result<Self, Halt> {
-        let pivots = lu::factor(Site { engine, frame: &frame, tactics }, local.view_mut())?;
+        let pivots = factor_lu(engine, &frame, local.view_mut(), tactics)?;
         Ok(SpreadFactors { frame, local, kind: Kind::Lu(pivots) })
     }
 
-    /// A = LLᴴ, from the lower triangle. Every rank gets the same [`Halt::NotPositive`].
+    /// By [`factor_cholesky`].
     pub fn cholesky(
         engine: Engine<'_>,
         frame: Arc<Frame>,
         mut local: Mat<T>,
         tactics: Tactics,
     ) -> Result<Self, Halt> {
-        let site = Site { engine, frame: &frame, tactics };
-        match tactics.schedule {
-            Schedule::LookAhead => {
-                look_ahead::factor(site, &mut cholesky::Cholesky::default(), local.view_mut())?
-            }
-            Schedule::Rows => row_by_row::factor(site, local.view_mut())?,
-        }
+        factor_cholesky(engine, &frame, local.view_mut(), tactics)?;
         Ok(SpreadFactors { frame, local, kind: Kind::Cholesky })
     }
 
@@ -120,31 +140,26 @@ impl<T: Element> SpreadFactors<T> {
         crate::Spread::new(&self.frame, self.local.view())
     }
 
-    fn triangle(&self, is_lower: bool, diagonal: Diagonal) -> Triangle<'_, T> {
-        Triangle { frame: &self.frame, local: self.local.view(), is_lower, diagonal, is_adjoint: false }
-    }
-
     fn try_solve(&self, engine: Engine<'_>, is_adjoint: bool, mut b: MatMut<'_, T>) -> Result<(), Halt> {
         let site = Site { engine, frame: &self.frame, tactics: Tactics::default() };
         let substitute = |triangles: &[Triangle<'_, T>], mut b: MatMut<'_, T>| {
-            triangles.iter().try_for_each(|triangle| triangle.solve(engine, b.view_mut()))?;
+            let rows_of = |k| self.frame.rows.deal.block(k);
+            triangles.iter().try_for_each(|triangle| triangle.solve(engine, b.view_mut(), rows_of))?;
             share_solution(&self.frame, b)
         };
-        let (l, u) = (self.triangle(true, Diagonal::Unit), self.triangle(false, Diagonal::Stored));
+        let (frame, local) = (&*self.frame, self.local.view());
+        let u = Triangle::upper(frame, local);
         match (&self.kind, is_adjoint) {
             (Kind::Lu(pivots), false) => {
                 engine.kernels().swap_rows(b.view_mut(), pivots.iter().copied().enumerate());
-                substitute(&[l, u], b)
+                substitute(&Triangle::of_lu(frame, local, false), b)
             }
             (Kind::Lu(pivots), true) => {
-                substitute(&[u.adjoint(), l.adjoint()], b.view_mut())?;
+                substitute(&Triangle::of_lu(frame, local, true), b.view_mut())?;
                 engine.kernels().swap_rows(b, pivots.iter().copied().enumerate().rev());
                 Ok(())
             }
-            (Kind::Cholesky, _) => {
-                let l = self.triangle(true, Diagonal::Stored);
-                substitute(&[l, l.adjoint()], b)
-            }
+            (Kind::Cholesky, _) => substitute(&Triangle::of_cholesky(frame, local), b),
             (Kind::Qr(reflectors), false) => {
                 reflectors.apply(site, self.local.view(), true, b.view_mut())?;
                 substitute(&[u], b)

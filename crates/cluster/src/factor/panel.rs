@@ -27,15 +27,14 @@ impl Site<'_> {
         mut head: Head<T>,
         mut below: MatMut<'_, T>,
     ) -> Result<Panel<T>, Halt> {
-        let (network, ring) = (&self.frame.network, self.frame.cols.group);
+        let (network, ring, coding) = (&self.frame.network, self.frame.cols.group, self.tactics.coding);
         if self.tactics.broadcast == Broadcast::Ring && ring.len > 1 {
             let route = Route::Ring(ring, ring.len - 1);
             network.send_slice(route, &head.notes);
-            network.send_slice(route, head.squares.as_slice());
-            match self.tactics.coding {
+            network.send_exactly(self.engine, coding, route, head.squares.view());
+            match coding {
                 Coding::Squeezed => network.send_squeezed(self.engine.isa, route, below.view_mut()),
-                Coding::Packed if size_of::<T::Real>() == 8 => network.send_packed(route, below.view()),
-                _ => network.send_matrix(self.engine, route, below.view()),
+                _ => network.send_exactly(self.engine, coding, route, below.view()),
             }
         }
         let mut copy = by_rows(below.rows(), below.cols())?;
@@ -49,22 +48,19 @@ impl Site<'_> {
     /// Waits for panel `k`, whose head has the shape of `head`.
     pub(super) fn receive_panel<T: Element>(self, k: usize, mut head: Head<T>) -> Result<Panel<T>, Halt> {
         let Frame { network, rows, cols, .. } = self.frame;
-        let (origin, channel) = (cols.holder(k), Channel::Ring(cols.group));
+        let (origin, channel, coding) = (cols.holder(k), Channel::Ring(cols.group), self.tactics.coding);
         let mut below = by_rows(rows.from(k + 1).len(), cols.deal.block(k).len())?;
         if self.tactics.broadcast == Broadcast::Library {
             self.by_library(k, &mut head, &mut below)?;
             return Ok(Panel { head, below });
         }
         network.receive_slice(origin, channel, &mut head.notes)?;
-        network.receive_slice(origin, channel, head.squares.as_mut_slice())?;
-        match self.tactics.coding {
+        network.receive_exactly(self.engine, coding, (origin, channel), head.squares.view_mut())?;
+        match coding {
             Coding::Squeezed => {
                 network.receive_squeezed(self.engine.isa, origin, channel, below.view_mut())?
             }
-            Coding::Packed if size_of::<T::Real>() == 8 => {
-                network.receive_packed(origin, channel, below.view_mut())?
-            }
-            _ => network.receive_matrix(self.engine, origin, channel, below.view_mut())?,
+            _ => network.receive_exactly(self.engine, coding, (origin, channel), below.view_mut())?,
         }
         Ok(Panel { head, below })
     }
