@@ -9,6 +9,7 @@ from on_cluster.auto import auto
 from on_cluster.broadcast import broadcast
 from on_cluster.claim import claim
 from on_cluster.diffusion import diffusion
+from on_cluster.drop_in import drop_in
 from on_cluster.memory import memory, sparse_memory
 from on_cluster.nas import nas
 from on_cluster.network import BENCH, output_of
@@ -18,17 +19,18 @@ from on_cluster.plan import plan
 from on_cluster.settings import Settings
 from on_cluster.weights import weights
 
-DENSE = (peers, broadcast, weights, plan, memory, papers)
+DENSE = (peers, drop_in, broadcast, weights, plan, memory, papers)
 SPARSE = (diffusion, nas, auto, sparse_memory, claim)
 SUITES = {suite.__name__.replace("_", "-"): suite for suite in (*DENSE, *SPARSE)}
 NEEDS = """
 Debian packages: openmpi-bin libopenmpi-dev iproute2, and for the peers libscalapack-openmpi-dev hpcc
 
 environment:
-  BACKSOLVE_CLI     a release build with the mpi feature (default: build one)
-  BACKSOLVE_PYTHON  a Python with matplotlib, scipy and scipy-openblas32, and for `diffusion` mpi4py
-                    and backsolve (default: make bench/.venv)
-  BACKSOLVE_PETSC   a conda environment with petsc4py, mpi4py and openmpi, for `diffusion`"""
+  BACKSOLVE_CLI        a release build with the mpi feature (default: build one)
+  BACKSOLVE_SCALAPACK  a release build of libbacksolve_scalapack.so, for `drop-in` (default: build one)
+  BACKSOLVE_PYTHON     a Python with matplotlib, scipy and scipy-openblas32, and for `diffusion` mpi4py
+                       and backsolve (default: make bench/.venv)
+  BACKSOLVE_PETSC      a conda environment with petsc4py, mpi4py and openmpi, for `diffusion`"""
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -76,8 +76,12 @@ def executable() -> Path:
         if not (Path(given).is_file() and os.access(given, os.X_OK)):
             raise SystemExit(f"BACKSOLVE_CLI is set, but {given} is not a program")
         return Path(given).resolve()
-    build = ["cargo", "build", "--release", "-p", "backsolve-cli", "--features", "mpi"]
-    messages = output_of(
-        [*build, "--manifest-path", BENCH.parent / "Cargo.toml", "--message-format=json-render-diagnostics"]
-    )
-    return Path(next(path for line in messages.splitlines() if (path := json.loads(line).get("executable"))))
+    return Path(built("backsolve-cli", "--features", "mpi")["executable"])
+
+
+def built(package: str, *options: str) -> dict[str, Any]:
+    """Cargo's account of a package's release build."""
+    manifest = ["--manifest-path", BENCH.parent / "Cargo.toml", "--message-format=json-render-diagnostics"]
+    lines = output_of(["cargo", "build", "--release", "-p", package, *options, *manifest]).splitlines()
+    messages: list[dict[str, Any]] = [json.loads(line) for line in lines]
+    return [message for message in messages if message["reason"] == "compiler-artifact"][-1]

@@ -47,12 +47,16 @@ class Rivals:
         rate = f"dgemm at {found['gflops']:.0f} Gflop/s on one core"
         return f"OpenBLAS {version(OpenBLAS.package)}, kernel {found['kernel']}, {rate}"
 
-    def scalapack(self, network: Network, n: int, setups: Sequence[Setup]) -> list[Timing]:
-        """`pdposv` for a set-up with a triangle, and otherwise `pdgesv`."""
-        words = [f"{p},{q},{block},{triangle or 'G'}" for p, q, block, triangle in setups]
-        runs = [json.loads(line) for line in network.run([*self.env, self.driver, n, *words]).splitlines()]
+    def scalapack(
+        self, network: Network, n: int, setups: Sequence[Setup], sides: int = 1, in_front: Path | None = None
+    ) -> list[Timing]:
+        """`pdposv` for a set-up with a triangle, and otherwise `pdgesv`. `in_front` is preloaded."""
+        words = [f"{p},{q},{block},{triangle or 'G'},{sides}" for p, q, block, triangle in setups]
+        preload = [f"LD_PRELOAD={in_front}"] if in_front else []
+        output = network.run([*self.env, *preload, self.driver, n, *words])
+        runs = [json.loads(line) for line in output.splitlines()]
         for run in runs:
-            check(run["backward_error"], n, "ScaLAPACK")
+            check(run["backward_error"], n, in_front.name if in_front else "ScaLAPACK")
         return [Timing(run["seconds"], setup) for run, setup in zip(runs, setups, strict=True)]
 
     def hpl(self, network: Network, n: int, setups: Sequence[Setup]) -> list[Timing]:

@@ -1,6 +1,7 @@
-// Times ScaLAPACK's solve of one right-hand side, and prints a line of JSON for each set-up.
+// Times ScaLAPACK's solve, and prints a line of JSON for each set-up.
 //
-//   scalapack N SETUP...    SETUP is P,Q,BLOCK,FORM. FORM is G for pdgesv, or pdposv's triangle, L or U.
+//   scalapack N SETUP...    SETUP is P,Q,BLOCK,FORM[,SIDES]. FORM is G for pdgesv, or pdposv's triangle, L or U.
+//                           The last of the right-hand SIDES is checked.
 //   scalapack N             times dgemm instead, in the shape of an update, and names its kernel.
 #include <math.h>
 #include <mpi.h>
@@ -22,9 +23,9 @@ const char *openblas_get_corename(void);
 
 static int zero = 0, one = 1;
 
-// One rank's part of the system. Column n of the matrix is b.
+// One rank's part of the system. The matrix's columns from n on are those of B, last first.
 typedef struct {
-  int n, p, q, block, my_row, my_column, rows, columns;
+  int n, p, q, block, my_row, my_column, rows, columns, sides, own_sides;
   char form;
 } Part;
 
@@ -61,11 +62,12 @@ static int global_column(const Part *part, int j) {
 }
 
 // |b - A x| / (|A| |x| + |b|) in the infinity norm, or 1 if x is not finite.
-static double backward_error(const Part *part, const double *own_x) {
+static double backward_error(const Part *part, const double *solution, int stride) {
   int n = part->n;
   double *x = zeros(3 * (size_t)n, sizeof *x), *product = x + n, *row_sums = product + n;
-  if (part->my_column == 0)
-    for (int i = 0; i < part->rows; i++) x[global_row(part, i)] = own_x[i];
+  int last = part->own_sides - 1;
+  if (last >= 0 && global_column(part, last) == part->sides - 1)
+    for (int i = 0; i < part->rows; i++) x[global_row(part, i)] = solution[(size_t)last * stride + i];
   MPI_Allreduce(MPI_IN_PLACE, x, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   for (int j = 0; j < part->columns; j++)
     for (int i = 0, column = global_column(part, j); i < part->rows; i++) {
@@ -88,45 +90,57 @@ static double backward_error(const Part *part, const double *own_x) {
   return finite ? residual / (a_norm * x_norm + b_norm) : 1;
 }
 
-static void time_solve(int n, const char *setup) {
-  Part part = {.n = n};
-  int ranks, context, info;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (sscanf(setup, "%d,%d,%d,%c", &part.p, &part.q, &part.block, &part.form) != 4 || part.p < 1 ||
-      part.p * part.q != ranks || part.block < 1)
-    stop("a set-up is P,Q,BLOCK,FORM, on P times Q ranks");
+// Set-ups in a row share their grid, as the solves of a program do.
+static int context_for(int p, int q) {
+  static int context, rows;
+  if (rows == p) return context;
+  if (rows > 0) Cblacs_gridexit(context);
   Cblacs_get(-1, 0, &context);
-  Cblacs_gridinit(&context, "Row", part.p, part.q);
+  Cblacs_gridinit(&context, "Row", rows = p, q);
+  return context;
+}
+
+static void time_solve(int n, const char *setup) {
+  Part part = {.n = n, .sides = 1};
+  int ranks, info;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (sscanf(setup, "%d,%d,%d,%c,%d", &part.p, &part.q, &part.block, &part.form, &part.sides) < 4 ||
+      part.p < 1 || part.p * part.q != ranks || part.block < 1 || part.sides < 1)
+    stop("a set-up is P,Q,BLOCK,FORM[,SIDES], on P times Q ranks");
+  int context = context_for(part.p, part.q);
   Cblacs_gridinfo(context, &part.p, &part.q, &part.my_row, &part.my_column);
   part.rows = numroc_(&n, &part.block, &part.my_row, &zero, &part.p);
   part.columns = numroc_(&n, &part.block, &part.my_column, &zero, &part.q);
+  part.own_sides = numroc_(&part.sides, &part.block, &part.my_column, &zero, &part.q);
 
   // An odd number of cache lines, so that the entries of a row fall in different sets.
   int stride = ((part.rows + 7) / 8 | 1) * 8;
   int a_layout[] = {1, context, n, n, part.block, part.block, 0, 0, stride};
-  int b_layout[] = {1, context, n, 1, part.block, part.block, 0, 0, stride};
-  double *a = zeros((size_t)stride * part.columns, sizeof *a), *x = zeros(stride, sizeof *x);
+  int b_layout[] = {1, context, n, part.sides, part.block, part.block, 0, 0, stride};
+  double *a = zeros((size_t)stride * part.columns, sizeof *a);
+  double *x = zeros((size_t)stride * part.own_sides, sizeof *x);
   int *pivots = zeros(part.rows + part.block, sizeof *pivots);
   for (int j = 0; j < part.columns; j++)
     for (int i = 0, column = global_column(&part, j); i < part.rows; i++)
       a[(size_t)j * stride + i] = entry(&part, global_row(&part, i), column);
-  for (int i = 0; i < part.rows; i++) x[i] = uniform(global_row(&part, i), n);
+  for (int j = 0; j < part.own_sides; j++)
+    for (int i = 0, column = n + part.sides - 1 - global_column(&part, j); i < part.rows; i++)
+      x[(size_t)j * stride + i] = uniform(global_row(&part, i), column);
 
   MPI_Barrier(MPI_COMM_WORLD);
   double start = MPI_Wtime();
   if (part.form == 'G')
-    pdgesv_(&n, &one, a, &one, &one, a_layout, pivots, x, &one, &one, b_layout, &info);
+    pdgesv_(&n, &part.sides, a, &one, &one, a_layout, pivots, x, &one, &one, b_layout, &info);
   else
-    pdposv_(&part.form, &n, &one, a, &one, &one, a_layout, x, &one, &one, b_layout, &info, 1);
+    pdposv_(&part.form, &n, &part.sides, a, &one, &one, a_layout, x, &one, &one, b_layout, &info, 1);
   MPI_Barrier(MPI_COMM_WORLD);
   double seconds = MPI_Wtime() - start;
 
   if (info != 0) stop("the solve failed");
-  double error = backward_error(&part, x);
+  double error = backward_error(&part, x, stride);
   if (part.my_row == 0 && part.my_column == 0)
     printf("{\"seconds\": %.6f, \"backward_error\": %.3e}\n", seconds, error);
   free(a), free(x), free(pivots);
-  Cblacs_gridexit(context);
 }
 
 static void time_dgemm(int n) {
