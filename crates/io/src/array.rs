@@ -1,6 +1,7 @@
 //! What a file holds.
 
-use backsolve_core::{Mat, OutOfMemory, Scalar, c32, c64};
+use crate::Cause;
+use backsolve_core::{Layout, Mat, OutOfMemory, Scalar, c32, c64};
 use std::any::Any;
 
 /// A matrix or vector read from a file.
@@ -12,12 +13,34 @@ pub struct Array<M = AnyMat> {
     pub is_vector: bool,
     /// Where the file contradicts itself; the first place of each kind.
     pub warnings: Vec<Warning>,
+    /// The right-hand sides stored with the matrix, which have as many rows as it has.
+    pub sides: Option<AnyMat>,
+    /// The variable that was read from a `.mat` or `.npz` file, such as `Problem.A`.
+    pub variable: Option<String>,
+    /// How the file was understood, in short phrases such as "line 1 was taken as column labels".
+    pub notes: Vec<String>,
 }
 
 impl<M> Array<M> {
-    pub(crate) fn map<N>(self, convert: impl FnOnce(M) -> N) -> Array<N> {
-        Array { matrix: convert(self.matrix), is_vector: self.is_vector, warnings: self.warnings }
+    pub(crate) fn new(matrix: M, is_vector: bool) -> Self {
+        Array { matrix, is_vector, warnings: Vec::new(), sides: None, variable: None, notes: Vec::new() }
     }
+
+    pub(crate) fn try_map<N>(self, convert: impl FnOnce(M) -> Result<N, Cause>) -> Result<Array<N>, Cause> {
+        let Array { matrix, is_vector, warnings, sides, variable, notes } = self;
+        Ok(Array { matrix: convert(matrix)?, is_vector, warnings, sides, variable, notes })
+    }
+}
+
+impl Array {
+    pub(crate) fn into_stored(self) -> Result<Array<crate::Stored>, Cause> {
+        self.try_map(|matrix| Ok(crate::Stored::Dense(matrix)))
+    }
+}
+
+/// A matrix of arbitrary values.
+pub(crate) fn allocate<T: Scalar>((rows, cols): (usize, usize), layout: Layout) -> Result<Mat<T>, Cause> {
+    Mat::new(rows, cols, layout).map_err(|refusal| Cause::OutOfMemory { rows, cols, refusal })
 }
 
 /// Entries that contradict the symmetry which their file declares. They are read as SciPy reads them.
@@ -56,6 +79,16 @@ pub enum AnyMat {
 }
 
 impl AnyMat {
+    /// The rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        match self {
+            AnyMat::F32(matrix) => matrix.view().shape(),
+            AnyMat::F64(matrix) => matrix.view().shape(),
+            AnyMat::C32(matrix) => matrix.view().shape(),
+            AnyMat::C64(matrix) => matrix.view().shape(),
+        }
+    }
+
     /// Whether the entries have imaginary parts.
     pub fn is_complex(&self) -> bool {
         matches!(self, AnyMat::C32(_) | AnyMat::C64(_))

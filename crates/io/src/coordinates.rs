@@ -1,7 +1,7 @@
 //! A sparse matrix as a file lists it, and the matrices that may be sparse or dense.
 
 use crate::{AnyMat, Cause, Part};
-use backsolve_core::{OutOfMemory, c64, ensure_memory};
+use backsolve_core::{Layout, Mat, OutOfMemory, Scalar, c64, ensure_memory};
 
 /// Entries in any order, counted from 0, with any symmetry expanded. Those at one place are to be summed.
 #[derive(Debug)]
@@ -46,6 +46,23 @@ impl<T: Copy> Coordinates<T> {
     }
 }
 
+/// The dense matrix of the entries, with those at one place summed.
+pub(crate) fn expand<T: Scalar>(
+    shape: (usize, usize),
+    rows: &[u32],
+    cols: &[u32],
+    values: &[T],
+) -> Result<Mat<T>, Cause> {
+    let mut matrix = crate::array::allocate(shape, Layout::ColMajor)?;
+    matrix.as_mut_slice().fill(T::ZERO);
+    for ((&row, &col), &value) in rows.iter().zip(cols).zip(values) {
+        let sum = &mut matrix[(row as usize, col as usize)];
+        // Adding to zero would lose the sign of −0.
+        *sum = if *sum == T::ZERO { value } else { *sum + value };
+    }
+    Ok(matrix)
+}
+
 /// Grows with the data that has arrived, and fails where `Vec::push` would abort.
 pub(crate) fn push<E>(items: &mut Vec<E>, item: E) -> Result<(), OutOfMemory> {
     if items.len() == items.capacity() {
@@ -70,6 +87,14 @@ pub enum Stored {
 }
 
 impl Stored {
+    pub(crate) fn into_dense(self) -> Result<AnyMat, Cause> {
+        match self {
+            Stored::Dense(matrix) => Ok(matrix),
+            Stored::RealSparse(a) => expand(a.shape, &a.rows, &a.cols, &a.values).map(AnyMat::F64),
+            Stored::ComplexSparse(a) => expand(a.shape, &a.rows, &a.cols, &a.values).map(AnyMat::C64),
+        }
+    }
+
     /// Whether the entries have imaginary parts.
     pub fn is_complex(&self) -> bool {
         match self {

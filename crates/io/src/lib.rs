@@ -1,7 +1,7 @@
-//! Reads and writes matrices: Matrix Market (plain or gzipped) and NumPy's `.npy`.
+//! Reads and writes matrices: Matrix Market, Harwell-Boeing, text tables, NumPy's files and MATLAB's.
 //!
-//! A file's format follows its extension. No header is trusted for an allocation, and a file is
-//! written whole or not at all.
+//! A file's format follows its extension, and `FILE:NAME` picks a variable from a `.mat` or `.npz` file.
+//! No header is trusted for an allocation, and a file is written whole or not at all.
 
 #![forbid(unsafe_code)]
 
@@ -14,6 +14,8 @@ mod market;
 mod npy;
 mod output;
 mod part;
+mod table;
+mod whole;
 
 pub use array::{AnyMat, Array, Warning};
 pub use coordinates::{Coordinates, Stored};
@@ -24,9 +26,9 @@ pub use part::{Kept, Outline, Part};
 
 use backsolve_core::Buffer;
 use flate2::read::MultiGzDecoder;
-use format::Format;
+use format::{Format, Kind};
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 /// The most rows or columns that a file may have.
@@ -38,13 +40,17 @@ const MOST_COMPRESSION: u64 = 1032;
 
 /// Reads the matrix or vector in a file. A sparse one is made dense.
 pub fn read(path: &Path) -> Result<Array, Error> {
-    read_with(path, |text, _| market::read(text), |file| npy::read(file, Part::WHOLE))
+    read_with(path, |text, _| market::read(text), |file| npy::read(file, Part::WHOLE), whole::dense)
 }
 
 /// Reads the matrix or vector in a file. A sparse one stays sparse.
 pub fn read_stored(path: &Path) -> Result<Array<Stored>, Error> {
-    let from_npy = |file| Ok(npy::read(file, Part::WHOLE)?.map(Stored::Dense));
-    read_with(path, |text, _| market::read_stored(text), from_npy)
+    read_with(
+        path,
+        |text, _| market::read_stored(text),
+        |file| npy::read(file, Part::WHOLE)?.into_stored(),
+        Ok,
+    )
 }
 
 /// Reads the header of a file whose parts are to be read. That takes a regular file, which can be read again.
@@ -52,16 +58,20 @@ pub fn outline(path: &Path) -> Result<Outline, Error> {
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return Err(Cause::invalid("only a regular file can be read in parts").in_file(path));
     }
-    read_with(path, market::outline, npy::outline)
+    read_with(path, market::outline, npy::outline, |array| Ok(whole::outline(&array.matrix)))
 }
 
-/// Reads a part of the matrix in a file, as a dense one, in memory proportional to the part. All lines of a text
-/// file are checked, but [`Warning::BothTriangles`] comes only from a part that has one of the two entries.
+/// Reads a part of the matrix in a file, as a dense one, and the same rows of any [`Array::sides`].
+///
+/// Matrix Market and `.npy` take memory proportional to the part; the other formats are read whole, and then cut.
+/// All lines of a text file are checked, but [`Warning::BothTriangles`] may come only from a part that has one of
+/// the two entries.
 pub fn read_part(path: &Path, part: Part<'_>) -> Result<Array, Error> {
     read_with(
         path,
         |text, most_bytes| market::read_part(text, most_bytes, part),
         |file| npy::read(file, part),
+        |array| whole::dense(whole::cut(array, part)?),
     )
 }
 
@@ -70,14 +80,20 @@ pub fn read_stored_part(path: &Path, part: Part<'_>) -> Result<Array<Stored>, Er
     read_with(
         path,
         |text, most_bytes| market::read_stored_part(text, most_bytes, part),
-        |file| Ok(npy::read(file, part)?.map(Stored::Dense)),
+        |file| npy::read(file, part)?.into_stored(),
+        |array| whole::cut(array, part),
     )
 }
 
-/// Counts the entries that a Matrix Market file lists for each row, mirror images included, and keeps none of them.
+/// Counts the entries that a sparse file lists for each row, mirror images included.
 /// This takes memory for as many rows as [`outline`] gives.
 pub fn entries_per_row(path: &Path) -> Result<Buffer<u32>, Error> {
-    read_with(path, market::entries_per_row, |_| Err(Cause::invalid("it has no list of entries")))
+    read_with(
+        path,
+        market::entries_per_row,
+        |_| Err(Cause::invalid(whole::NO_LIST)),
+        |array| whole::entries_per_row(&array.matrix),
+    )
 }
 
 /// `from_market` also gets the most bytes that the text can have.
@@ -85,19 +101,27 @@ fn read_with<R>(
     path: &Path,
     from_market: impl FnOnce(&mut dyn BufRead, u64) -> Result<R, Cause>,
     from_npy: impl FnOnce(BufReader<File>) -> Result<R, Cause>,
+    from_whole: impl FnOnce(Array<Stored>) -> Result<R, Cause>,
 ) -> Result<R, Error> {
     let contents = || {
-        let format = Format::of(path)?;
+        let (path, _variable) = format::split_variable(path);
+        let Kind { format, is_gzipped } = Kind::to_read(&path)?;
         let file = File::open(path)?;
-        let bytes = file.metadata()?.len();
+        let most_bytes = file.metadata()?.len().saturating_mul(if is_gzipped { MOST_COMPRESSION } else { 1 });
         match format {
-            Format::Market => from_market(&mut BufReader::with_capacity(BUFFER_BYTES, file), bytes),
-            Format::GzippedMarket => from_market(
-                &mut BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(file)),
-                bytes.saturating_mul(MOST_COMPRESSION),
-            ),
+            Format::Market => from_market(&mut text_of(file, is_gzipped), most_bytes),
+            Format::Table { .. } => {
+                from_whole(table::read(&mut text_of(file, is_gzipped), most_bytes)?.into_stored()?)
+            }
             Format::Npy => from_npy(BufReader::with_capacity(BUFFER_BYTES, file)),
+            Format::Boeing | Format::Npz | Format::Matlab => Err(Cause::invalid("it cannot be read yet")),
         }
     };
     contents().map_err(|cause| cause.in_file(path))
+}
+
+fn text_of(file: File, is_gzipped: bool) -> BufReader<Box<dyn Read + Send>> {
+    let bytes: Box<dyn Read + Send> =
+        if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    BufReader::with_capacity(BUFFER_BYTES, bytes)
 }

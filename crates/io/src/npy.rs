@@ -1,6 +1,6 @@
 //! NumPy's `.npy` format.
 
-use crate::{AnyMat, Array, BUFFER_BYTES, Cause, MAX_DIMENSION, Outline, Part};
+use crate::{AnyMat, Array, BUFFER_BYTES, Cause, MAX_DIMENSION, Outline, Part, Stored, whole};
 use backsolve_core::{Layout, Mat, MatRef, Scalar, c32, c64};
 use npyz::half::f16;
 use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
@@ -15,9 +15,8 @@ const MAX_HEADER_NESTING: i32 = 6;
 pub fn outline(mut reader: BufReader<File>) -> Result<Outline, Cause> {
     let shape = matrix_shape(read_header(&mut reader)?.shape())?;
     reader.rewind()?;
-    let empty = read(reader, Part::NOTHING)?.matrix;
-    let entry_bytes = size_of::<f32>() << (u8::from(empty.is_double()) + u8::from(empty.is_complex()));
-    Ok(Outline { shape, entry_bytes, sparse_entries: None })
+    let empty = Stored::Dense(read(reader, Part::NOTHING)?.matrix);
+    Ok(Outline { shape, ..whole::outline(&empty) })
 }
 
 pub fn read(mut reader: BufReader<File>, part: Part<'_>) -> Result<Array, Cause> {
@@ -53,7 +52,7 @@ pub fn read(mut reader: BufReader<File>, part: Part<'_>) -> Result<Array, Cause>
             )));
         }
     };
-    Ok(Array { matrix, is_vector, warnings: Vec::new() })
+    Ok(Array::new(matrix, is_vector))
 }
 
 /// `npyz` allocates whatever length the header claims, takes exponential time on nested brackets, and

@@ -151,7 +151,7 @@ fn other_files_are_refused() {
     assert_refused("a.mtx", "1 1\n3\n", "line 1: expected a banner");
     assert_refused("a.mtx", file(ARRAY, "1 1\n3\n").replace('\n', "\r"), "carriage return");
     assert_refused("a.mtx", vec![0; 2 << 20], "line 1: the line does not end");
-    assert_refused("a.txt", file(ARRAY, "1 1\n3\n"), "unknown format");
+    assert_refused("a.matrix", file(ARRAY, "1 1\n3\n"), "unknown format");
     refused("matrix array real triangular", "", "\"triangular\" in the banner is not one of");
     refused("matrix array pattern general", "", "must be `coordinate`");
 }

@@ -84,7 +84,7 @@ fn read_with<M>(
     let header = Header::read(&mut lines)?;
     let mut warnings = Vec::new();
     let matrix = sink(&mut lines, &header, &mut warnings)?;
-    Ok(Array { matrix, is_vector: header.is_vector, warnings })
+    Ok(Array { warnings, ..Array::new(matrix, header.is_vector) })
 }
 
 fn any_dense(lines: &mut Lines<'_>, header: &Header, warnings: &mut Vec<Warning>) -> Result<AnyMat, Cause> {
@@ -131,4 +131,14 @@ pub fn write<T: Scalar>(out: &mut impl Write, matrix: MatRef<'_, T>) -> io::Resu
         }
     }
     Ok(())
+}
+
+pub fn write_sparse<T: Scalar>(
+    _to: &mut dyn Write,
+    _shape: (usize, usize),
+    _rows: &[u32],
+    _cols: &[u32],
+    _values: &[T],
+) -> io::Result<()> {
+    Err(io::Error::other("coordinate files cannot be written yet"))
 }
