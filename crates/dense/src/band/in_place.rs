@@ -242,7 +242,7 @@ fn eliminate_one<T: Scalar>(column: &mut [T], best: usize, l: &[T]) {
 
 /// A pivot that divides by its reciprocal, unless that is out of range.
 #[derive(Clone, Copy)]
-pub(super) struct Divisor<T> {
+pub(crate) struct Divisor<T> {
     pivot: T,
     reciprocal: Option<T>,
 }
@@ -250,7 +250,12 @@ pub(super) struct Divisor<T> {
 impl<T: Scalar> Divisor<T> {
     #[inline(always)]
     pub fn new(pivot: T) -> Self {
-        Divisor { pivot, reciprocal: Some(pivot.inverse()).filter(|inverse| inverse.abs1().is_normal()) }
+        Self::with_reciprocal(pivot, pivot.inverse())
+    }
+
+    #[inline(always)]
+    pub fn with_reciprocal(pivot: T, reciprocal: T) -> Self {
+        Divisor { pivot, reciprocal: reciprocal.abs1().is_normal().then_some(reciprocal) }
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ pub use cholesky::BandCholesky;
 pub use diagonal::DiagonalMatrix;
 pub use elimination::BandElimination;
 pub use in_place::BandMut;
+pub(crate) use in_place::Divisor;
 pub use narrow::{is_narrow, solve_narrow};
 pub use tridiagonal::solve_tridiagonal;
 pub use view::BandRef;

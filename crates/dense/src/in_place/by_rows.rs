@@ -10,6 +10,8 @@ use std::sync::Mutex;
 
 /// A larger matrix gets no copy.
 const COPIED_BYTES: usize = 88 << 20;
+/// With this many rows for each column, exchanges are too small a part of the work to repay a copy.
+const TALL: usize = 16;
 /// The side of the tiles that are transposed.
 const TILE: usize = 64;
 
@@ -19,7 +21,7 @@ pub(super) fn factor<T: Element>(engine: Engine<'_>, mut a: MatMut<'_, T>) -> Op
     let in_place = |a: MatMut<'_, T>| {
         factor_blocked(engine, a, Pivoting::Partial).expect("there is scratch, and nobody watches")
     };
-    if a.has_contiguous_rows() {
+    if a.has_contiguous_rows() || (a.rows() >= TALL * a.cols() && !is_small::<T>(engine, a.rows())) {
         return Some(in_place(a));
     } else if is_small::<T>(engine, a.rows()) {
         let mut copy =

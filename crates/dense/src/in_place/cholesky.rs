@@ -2,7 +2,7 @@
 //!
 //! The product of a triangle spills over the diagonal, so the squares on it are kept in a copy until they are final.
 
-use super::{at, has_scratch, plain, solve_both};
+use super::{at, has_scratch, plain, solve_both, tiny};
 use crate::cholesky::{factor_square, is_small, subtract_square};
 use crate::look_ahead::{self, Steps, panel_width};
 use crate::{Diagonal, Element, Engine, Halt, solve_lower, subtract_product};
@@ -26,6 +26,9 @@ pub fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, half: H
     // Uᵀ is the lower factor of Aᵀ.
     let (n, mut a) = (a.rows(), if half == Half::Upper { a.t() } else { a });
     assert_eq!(a.cols(), n);
+    if let Some(outcome) = tiny::factor_cholesky(engine, a.view_mut()) {
+        return outcome;
+    }
     let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
     if n == 0 || !has_scratch::<T>(engine, (n, n), is_small::<T>(engine, n)) {
         return plain::factor_cholesky(a);

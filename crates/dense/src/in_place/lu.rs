@@ -1,10 +1,13 @@
 //! PA = LU for any shape. Pivots count from 1.
 
-use super::{by_rows, has_scratch, plain, solve_both};
+use super::{by_rows, has_scratch, plain, solve_both, tiny};
 use crate::lu::{eliminate, is_small};
-use crate::{Diagonal, Element, Engine};
+use crate::{Diagonal, Element, Engine, Pivoting};
 use backsolve_core::{MatMut, MatRef};
 use backsolve_kernels::MOST_PANEL_ROWS;
+
+/// Up to this many columns go straight to the panel kernel, which needs no scratch.
+const ONE_PANEL: usize = 20;
 
 /// The matrix of a solve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +28,18 @@ pub fn factor_lu<T: Element>(
     pivots: &mut [i32],
 ) -> Result<(), usize> {
     assert!(pivots.len() == a.rows().min(a.cols()) && (a.has_contiguous_cols() || a.has_contiguous_rows()));
-    if pivots.is_empty() {
-        return Ok(());
+    if !pivots.is_empty() && tiny::factor_lu(engine, a.view_mut(), pivots).is_none() {
+        factor_any(engine, a.view_mut(), pivots);
+    }
+    (0..pivots.len()).find(|&i| a[(i, i)] == T::ZERO).map_or(Ok(()), Err)
+}
+
+fn factor_any<T: Element>(engine: Engine<'_>, mut a: MatMut<'_, T>, pivots: &mut [i32]) {
+    let is_one_panel = a.cols() <= engine.block(ONE_PANEL);
+    if is_one_panel && a.has_contiguous_cols() && (a.cols()..=MOST_PANEL_ROWS).contains(&a.rows()) {
+        let rows = &mut [0; ONE_PANEL][..a.cols()];
+        engine.kernels().factor_lu_panel(a, rows, Pivoting::Partial);
+        return pivots.iter_mut().zip(rows).for_each(|(pivot, row)| *pivot = *row as i32 + 1);
     }
     let is_unpacked = a.cols() <= a.rows() && is_small::<T>(engine, a.rows());
     let is_blocked = a.rows() <= MOST_PANEL_ROWS && has_scratch::<T>(engine, a.shape(), is_unpacked);
@@ -37,9 +50,8 @@ pub fn factor_lu<T: Element>(
         }
         pivots.iter_mut().zip(rows).for_each(|(pivot, row)| *pivot = row as i32 + 1);
     } else {
-        plain::factor_lu(a.view_mut(), pivots);
+        plain::factor_lu(a, pivots);
     }
-    (0..pivots.len()).find(|&i| a[(i, i)] == T::ZERO).map_or(Ok(()), Err)
 }
 
 /// B ← op(A)⁻¹B, from the factors of a square A.

@@ -6,6 +6,7 @@ mod by_rows;
 mod cholesky;
 mod lu;
 mod plain;
+mod tiny;
 
 pub use cholesky::{Half, factor_cholesky, solve_cholesky};
 pub use lu::{Op, factor_lu, solve_lu};
@@ -18,6 +19,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const LEAST_BYTES: usize = 96 << 10;
 /// Up to this size of matrix, packed copies come from the heap too.
 const HEAP_BYTES: usize = 256 << 10;
+/// Packing pads a shorter side, at most to this.
+const PACKED_SIDE: usize = 32;
 /// Large buffers insist on headroom. An allocator gives a probe of this size straight back to the system.
 const LARGE_BYTES: usize = 40 << 20;
 const BYTES_PER_THREAD: usize = 8 << 20;
@@ -37,7 +40,9 @@ fn has_scratch<T>(engine: Engine<'_>, (rows, cols): (usize, usize), is_unpacked:
     let panel_bytes = rows * cols.min(PANEL_COLS) * size_of::<T>();
     has_room(match is_unpacked {
         true => LEAST_BYTES,
-        false if rows.max(cols).pow(2) * size_of::<T>() <= HEAP_BYTES => LEAST_BYTES + 6 * HEAP_BYTES,
+        false if rows.max(PACKED_SIDE) * cols.max(PACKED_SIDE) <= HEAP_BYTES / size_of::<T>() => {
+            LEAST_BYTES + 6 * HEAP_BYTES
+        }
         false => LARGE_BYTES + engine.team.size() * BYTES_PER_THREAD + panel_bytes,
     })
 }
@@ -54,6 +59,9 @@ fn solve_both<T: Element>(
     u: (MatRef<'_, T>, Diagonal),
     mut b: MatMut<'_, T>,
 ) {
+    if tiny::solve_both(engine, l, u, b.view_mut()).is_some() {
+        return;
+    }
     let is_unpacked = b.cols() <= THIN && engine.for_pass::<T>(b.rows().pow(2) / 2).team.size() == 1;
     let is_blocked = has_scratch::<T>(engine, (b.rows(), b.rows().max(b.cols())), is_unpacked);
     let solve = |l: MatRef<'_, T>, diagonal, b: MatMut<'_, T>| match is_blocked {

@@ -134,7 +134,7 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
             let mut square = updated::<T, V, N>(l, (first, first));
             let mut pivots = [T::Real::ONE; MOST_LANES];
             for k in 0..side {
-                let column = square.sums[k];
+                let mut column = square.sums[k];
                 pivots[k] = column[k / V::WIDTH].scalar(k % V::WIDTH).re();
                 // The next pivot waits for this division, but not for the root.
                 let (mut ratios, root) = (column, pivots[k].sqrt());
@@ -142,6 +142,10 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
                 for v in 0..N {
                     ratios[v] = column[v].div(V::splat(pivots[k]));
                     square.sums[k][v] = column[v].mul(V::splat(inverses[k]));
+                }
+                // Dividing by a subnormal pivot can overflow where dividing by its root cannot.
+                if pivots[k] < T::Real::min_positive_value() {
+                    (ratios, column) = (square.sums[k], square.sums[k]);
                 }
                 for line in 0..side {
                     if line > k {

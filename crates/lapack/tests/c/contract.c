@@ -125,13 +125,14 @@ static void hard_matrices(int driver) {
 
     /* The first makes the pivots subnormal, so that their reciprocals overflow. */
     double scales[] = {IS_SINGLE ? 0x1p-132 : 0x1p-1040, 1e-20, IS_SINGLE ? 1e30 : 1e120};
-    for (int k = 0; k < COUNT(scales); k++) {
-        Matrix a = random_matrix(BY_COLS, 40, 40);
-        EACH (a, i, j) AT(a, i, j) = scales[k] * (i == j ? 4 : abs(i - j) == 1);
-        for (int i = 0; i < 40; i++) x.data[i] = scales[k] * (i % 39 ? 6 : 5);
-        CHECK(info_of(driver, a, x) == 0);
-        for (int i = 0; i < 40; i++) CHECK(cabs(x.data[i] - 1) <= (IS_SINGLE ? 1e-3 : 1e-8));
-    }
+    for (int n = 4; n <= 40; n += 36)
+        for (int k = 0; k < COUNT(scales); k++) {
+            Matrix a = random_matrix(BY_COLS, n, n);
+            EACH (a, i, j) AT(a, i, j) = scales[k] * (i == j ? 4 : abs(i - j) == 1);
+            for (int i = 0; i < n; i++) x.data[i] = scales[k] * (i % (n - 1) ? 6 : 5);
+            CHECK(info_of(driver, a, x) == 0);
+            for (int i = 0; i < n; i++) CHECK(cabs(x.data[i] - 1) <= (IS_SINGLE ? 1e-3 : 1e-8));
+        }
 
     for (int n = 3; n <= 100; n += 97)
         for (int kind = 0; kind < 3; kind++) {
@@ -142,6 +143,14 @@ static void hard_matrices(int driver) {
             CHECK(info >= 0 && info <= n && (driver > GBSV || pivots_lie_within(n, n)));
             CHECK(driver != POSV || kind == 2 || info == kind + 1);
         }
+}
+
+/* An entry over a subnormal pivot overflows, though the factor is in range. */
+static void graded_definite(int n) {
+    Matrix a = definite_matrix(BY_COLS, n);
+    double scales[] = {IS_SINGLE ? 0x1p-72 : 0x1p-530, IS_SINGLE ? 0x1p61 : 0x1p508};
+    EACH (a, i, j) AT(a, i, j) *= scales[i % 2] * scales[j % 2];
+    CHECK(LAPACKE(potrf)(BY_COLS, 'L', n, a.data, a.ld) == 0);
 }
 
 static void wild_pivots(void) {
@@ -167,7 +176,7 @@ static void nothing_to_do(void) {
 }
 
 int main(void) {
-    int orders[] = {0, 1, 2, 7, 33, 150}, sides[] = {0, 1, 11};
+    int orders[] = {0, 1, 2, 7, 12, 13, 33, 150}, sides[] = {0, 1, 11};
     int widths[][2] = {{0, 0}, {1, 1}, {3, 0}, {0, 3}, {5, 4}, {16, 0}, {17, 20}, {40, 33}, {100, 160}};
     for (int layout = BY_ROWS; layout <= BY_COLS; layout++)
         for (int i = 0; i < COUNT(orders); i++) {
@@ -182,6 +191,8 @@ int main(void) {
             }
         }
     for (int driver = 0; driver < DRIVERS; driver++) hard_matrices(driver);
+    rectangular(BY_COLS, 600, 30);
+    graded_definite(4), graded_definite(40);
     wild_pivots();
     nothing_to_do();
 }
