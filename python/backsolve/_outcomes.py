@@ -51,9 +51,13 @@ class Report:
     """On a cluster, what each rank did. `seconds` is then the slowest one's."""
     exchange: str | None = None
     """From an iteration on a cluster, how x travelled in each product."""
+    digits: int | None = None
+    """About how many digits of X's largest entries to trust, where the condition was estimated."""
 
 
 class _NoAnswer(LinAlgError):
+    advice: str | None = None
+    """What to try next."""
     members: list[Any]
     """From a stack, the indices of the members that failed."""
     x: Array

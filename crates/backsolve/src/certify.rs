@@ -53,11 +53,13 @@ impl Quality {
 }
 
 /// What the probe showed of the factors.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Verdict {
     pub rcond: Option<f64>,
     /// Whether samples can speak for many right-hand sides.
     pub may_sample: bool,
+    /// See [`crate::Report::history`].
+    pub history: Vec<(usize, f64)>,
 }
 
 /// Solves for B and some probes, and refuses an ill-conditioned matrix unless that is `allowed`.
@@ -114,6 +116,7 @@ pub(crate) fn solve_with_probe<T: Element>(
         Verdict {
             rcond,
             may_sample: refined.first.iter().all(|first| leaves_room::<T>(n, first.backward_error)),
+            history: if cols > 0 { refined.history } else { Vec::new() },
         },
     ))
 }

@@ -236,6 +236,7 @@ pub(crate) fn climb<T: Element>(
                     precision,
                     backward_error: quality.backward_error,
                     rcond: verdict.rcond,
+                    history: verdict.history,
                     iterations: quality.iterations,
                     equilibrated: balance.is_scaled,
                     abandoned,

@@ -22,6 +22,7 @@ mod blocks;
 mod certify;
 pub mod cluster;
 mod error;
+mod explain;
 mod factorization;
 mod factorize;
 mod fused;

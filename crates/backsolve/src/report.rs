@@ -50,6 +50,11 @@ pub struct Report {
     pub ranks: Vec<RankReport>,
     /// That of an iteration on a cluster, which is never `Auto`.
     pub exchange: Option<Exchange>,
+    /// Steps, each with the error that it left: the first column's backward error after each correction, or from an
+    /// iterative method the estimated residual of the column that took longest. It is empty where none was kept.
+    pub history: Vec<(usize, f64)>,
+    /// That of the caller's type.
+    pub(crate) roundoff: f64,
 }
 
 impl Report {
@@ -71,6 +76,8 @@ impl Report {
             abandoned: Vec::new(),
             ranks: Vec::new(),
             exchange: None,
+            history: Vec::new(),
+            roundoff: T::ROUNDOFF,
         }
     }
 

@@ -1,7 +1,9 @@
 //! The commands and their options.
 
 use crate::cluster::{Layout, Tactics};
+use crate::help;
 use crate::synthetic::Pattern;
+use backsolve::cluster::Exchange;
 use backsolve::{Device, Method, Precision, Preconditioner, Solver};
 use backsolve_sparse::nas::{CLASSES, Class};
 use bytesize::ByteSize;
@@ -14,24 +16,9 @@ use std::str::FromStr;
 /// The name of the right-hand side whose solution is all ones.
 pub const ROW_SUMS: &str = "A*(1,...,1)";
 
-const EXAMPLES: &str = "\
-Examples:
-  backsolve solve A.mtx b.mtx -o x.mtx
-  backsolve solve A.npy B.npy -o X.npy --json
-  backsolve solve A.mtx b.mtx --method cg --preconditioner ic --tol 1e-10
-  backsolve lstsq A.mtx b.mtx -o x.mtx
-  backsolve info A.mtx
-  backsolve bench lu -n 4000
-  backsolve bench nas-cg --class B
-  backsolve plan lu -n 20000 --mbits 1000
-  mpirun -n 8 backsolve solve A.npy b.npy -o x.npy
-  mpirun -n 8 backsolve bench nas-cg --class B --exchange halo
-
-Exit status: 0 solved; 1 no trustworthy solution; 2 bad usage or input; 3 the machine cannot.";
-
 /// Solves linear systems, and checks every answer
 #[derive(Parser)]
-#[command(name = "backsolve", version, after_help = EXAMPLES)]
+#[command(name = "backsolve", version, after_help = help::ALL)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
@@ -47,34 +34,38 @@ pub fn asks_for_json() -> bool {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Solve A X = B, from Matrix Market (.mtx, .mm, also .gz) or NumPy (.npy) files
+    /// Solve A X = B for a square A
+    #[command(after_help = help::SOLVE)]
     Solve(Solve),
     /// Find the X of least norm that minimises ‖B − A X‖, for A of any shape and rank
+    #[command(after_help = help::LSTSQ)]
     Lstsq(Lstsq),
     /// Describe a matrix: its structure, and the method that would run
+    #[command(after_help = help::INFO)]
     Info(Info),
+    /// Write a matrix in another format, with every value unchanged
+    #[command(after_help = help::CONVERT)]
+    Convert(Convert),
     /// Time a solve on HPL's random matrix, the ten Cell problems, NAS CG or diffusion; or a cluster's broadcast or product
+    #[command(after_help = help::BENCH)]
     Bench(Bench),
     /// Predict a dense solve's time on hosts like this one, or count a sparse product's traffic
-    #[command(subcommand)]
+    #[command(subcommand, after_help = help::PLAN)]
     Plan(Plan),
+    /// Print the script that makes a shell complete this command
+    #[command(after_help = help::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
 pub struct Files {
     /// The matrix
     pub a: PathBuf,
-    /// The right-hand sides, one a column [default: A·(1,…,1)]
+    /// The right-hand sides, one a column [default: those stored with A, else A·(1,…,1)]
     pub b: Option<PathBuf>,
     /// Where to write X [default: standard output, unless --json is given]
     #[arg(short, long, value_name = "X")]
     pub output: Option<PathBuf>,
-}
-
-impl Files {
-    pub fn source_of_b(&self) -> String {
-        self.b.as_ref().map_or(ROW_SUMS.into(), |path| path.display().to_string())
-    }
 }
 
 #[derive(clap::Args)]
@@ -101,6 +92,9 @@ pub struct Solve {
     /// Return a backward-stable answer even if A is too ill-conditioned for it to be accurate
     #[arg(long)]
     pub allow_ill_conditioned: bool,
+    /// Draw the convergence, and on a cluster each rank's time
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
     #[command(flatten)]
     memory: Memory,
     #[command(flatten)]
@@ -110,6 +104,13 @@ pub struct Solve {
 }
 
 impl Solve {
+    /// Whether the options leave the choice of method to the solver.
+    pub fn is_automatic(&self) -> bool {
+        self.method == Method::Auto
+            && self.preconditioner == Preconditioner::Auto
+            && self.layout.exchange == Exchange::Auto
+    }
+
     pub fn solver<'a>(&self) -> Solver<'a> {
         let solver = self
             .memory
@@ -171,6 +172,19 @@ impl Lstsq {
 pub struct Info {
     /// The matrix
     pub a: PathBuf,
+    /// Draw the pattern and the magnitudes
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Convert {
+    /// The file to read
+    #[arg(value_name = "IN")]
+    pub input: PathBuf,
+    /// The file to write: .mtx, .mtx.gz, .npy, .npz, .csv, .tsv or .txt
+    #[arg(value_name = "OUT")]
+    pub output: PathBuf,
 }
 
 #[derive(clap::Args)]

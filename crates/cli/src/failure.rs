@@ -9,16 +9,29 @@ pub struct Failure {
     status: Status,
     message: String,
     /// What the JSON report has in place of nulls, and beside them.
-    details: Value,
+    details: Box<Value>,
+    advice: Option<String>,
+    /// How the files were read.
+    notes: Vec<String>,
 }
 
 impl Failure {
     pub fn new(status: Status, message: impl ToString) -> Self {
-        Failure { status, message: message.to_string(), details: Value::Null }
+        Failure {
+            status,
+            message: message.to_string(),
+            details: Box::default(),
+            advice: None,
+            notes: Vec::new(),
+        }
     }
 
     pub fn with_details(self, details: Value) -> Self {
-        Failure { details, ..self }
+        Failure { details: Box::new(details), ..self }
+    }
+
+    pub fn with_notes(self, notes: Vec<String>) -> Self {
+        Failure { notes, ..self }
     }
 
     /// For an entry of `source` that is counted from 0. Files count from 1.
@@ -38,10 +51,14 @@ impl Failure {
     /// Tells the user, and gives the exit status.
     pub fn announce(&self, json: bool) -> u8 {
         console::tell(format_args!("error: {}", self.message));
+        self.notes.iter().for_each(|note| console::tell(format_args!("note: {note}")));
+        self.advice.iter().for_each(|advice| console::tell(format_args!("try: {advice}")));
         if json {
             let blank = json!({
                 "status": self.status.name(),
                 "message": self.message,
+                "advice": self.advice,
+                "notes": self.notes,
                 "method": null,
                 "precision": null,
                 "preconditioner": null,
@@ -63,10 +80,24 @@ impl Failure {
     }
 }
 
+impl Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// The library's `text`, with options named as they are here.
+fn with_our_options(text: &str) -> String {
+    let options = ["allow_ill_conditioned", "max_iterations", "memory_limit"];
+    options
+        .iter()
+        .fold(text.into(), |text, option| text.replace(option, &format!("--{}", option.replace('_', "-"))))
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let message = error.to_string().replace("allow_ill_conditioned", "--allow-ill-conditioned");
-        Failure::new(error.status(), message).with_details(match &error {
+        let failure = Failure::new(error.status(), with_our_options(&error.to_string()));
+        Failure { advice: error.advice().map(with_our_options), ..failure }.with_details(match &error {
             Error::Singular { rcond, .. } => json!({ "rcond": rcond }),
             Error::Unfinished(unfinished) => {
                 let details = json!({

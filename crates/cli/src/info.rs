@@ -2,7 +2,8 @@
 
 use crate::args::Info;
 use crate::failure::Failure;
-use crate::input::{self, Matrix, with_scalar_type};
+use crate::input::{self, Matrix, Remarks, with_scalar_type};
+use crate::plot::{Cells, Plot};
 use crate::{console, summary};
 use backsolve::{Element, Error, Inspection, Solver, Structure};
 use backsolve_io::Stored;
@@ -10,17 +11,15 @@ use serde_json::json;
 use std::io::Write;
 
 pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
-    let mut warnings = Vec::new();
-    let a = input::read_a(&args.a, false, &mut warnings)?;
-    let inspected = with_scalar_type!((a.is_complex(), a.is_double()), inspect(a));
-    let (scalar, (rows, cols), found) = inspected.map_err(|error| match error {
-        Error::NotFinite { row, col, .. } => Failure::not_finite(args.a.display(), row, col),
-        error => error.into(),
-    })?;
+    let (plot, mut remarks) = (args.plot.as_deref().map(Plot::new).transpose()?, Remarks::default());
+    let a = input::read_a(&args.a, false, &mut remarks)?;
+    let (name, sides) = (input::name_of(&args.a, &a), a.sides.as_ref().map_or(0, |sides| sides.shape().1));
+    let kind = (a.matrix.is_complex(), a.matrix.is_double());
+    let (scalar, (rows, cols), found) = with_scalar_type!(kind, inspect(a.matrix, &name, plot.as_ref()))?;
     let (lower, upper) = found.bandwidths;
     if json {
-        return console::print_json(&json!({
-            "a": args.a.display().to_string(),
+        let object = json!({
+            "a": name,
             "rows": rows,
             "cols": cols,
             "scalar": scalar,
@@ -34,8 +33,9 @@ pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
             "structure": found.structure.name(),
             "method": found.method.name(),
             "precision": found.precision,
-            "warnings": warnings,
-        }));
+            "stored_right_hand_sides": sides,
+        });
+        return console::print_json(&summary::merged(object, &remarks.to_json()));
     }
 
     let symmetry = match (found.is_symmetric, found.is_hermitian) {
@@ -49,7 +49,7 @@ pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
         _ => "",
     };
     let lines = [
-        ("A", format!("{rows} × {cols}, {scalar}, {}", args.a.display())),
+        ("A", format!("{rows} × {cols}, {scalar}, {name}")),
         ("non-zeros", found.nonzeros.to_string()),
         ("bandwidths", format!("{lower} below, {upper} above")),
         ("blocks", found.blocks.to_string()),
@@ -58,14 +58,26 @@ pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
         ("structure used", found.structure.to_string()),
         ("first method", format!("{}{remark}", summary::describe(found.method, found.precision))),
     ];
-    console::print(|out| lines.iter().try_for_each(|(label, text)| writeln!(out, "{label:<16}{text}")))
+    let stored = (sides > 0).then(|| ("stored B", format!("{rows} × {sides}")));
+    let mut lines =
+        lines.into_iter().chain(stored).chain(remarks.notes.into_iter().map(|note| ("note", note)));
+    console::print(|out| lines.try_for_each(|(label, text)| writeln!(out, "{label:<16}{text}")))
 }
 
-fn inspect<T: Element>(a: Stored) -> Result<(&'static str, (usize, usize), Inspection), Error> {
+fn inspect<T: Element>(
+    a: Stored,
+    name: &str,
+    plot: Option<&Plot>,
+) -> Result<(&'static str, (usize, usize), Inspection), Failure> {
     let a = Matrix::<T>::new(a)?;
     let found = match &a {
         Matrix::Dense(a) => Solver::new().inspect(a),
         Matrix::Sparse(a) => Solver::new().inspect_sparse(a),
     };
-    Ok((T::NAME, a.shape(), found?))
+    let found = found.map_err(|error| match error {
+        Error::NotFinite { row, col, .. } => Failure::not_finite(name, row, col),
+        error => error.into(),
+    })?;
+    plot.into_iter().try_for_each(|plot| plot.entries(name, &Cells::new(&a)))?;
+    Ok((T::NAME, a.shape(), found))
 }

@@ -1,24 +1,74 @@
 //! The matrices in the user's files. A stays sparse if its file is.
 
+use crate::args::{Files, ROW_SUMS};
 use crate::console;
 use crate::failure::Failure;
 use backsolve::{Element, Error, Iteration, Mat, OutOfMemory, Scalar, Solver, SparseRef, Status};
 use backsolve_core::Team;
-use backsolve_io::{Array, Coordinates, Outline, Part, Stored, Warning};
+use backsolve_io::{AnyMat, Array, Coordinates, Outline, Stored, Warning};
 use backsolve_sparse::Csr;
+use serde_json::{Value, json};
+use std::fmt::{self, Display};
 use std::path::Path;
 
 /// Every row and column costs memory and time, so a header may claim only this many more of them than there are entries.
 const MOST_UNFILLED: usize = 1 << 22;
 
-pub fn read_dense(path: &Path, warnings: &mut Vec<String>) -> Result<Array, Failure> {
-    heed(path, backsolve_io::read(path)?, warnings)
+/// What the user should know of how the files were read.
+#[derive(Default)]
+pub struct Remarks {
+    pub notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Remarks {
+    /// Takes in those on one file. A warning is told at once.
+    pub fn heed<M>(&mut self, path: &Path, array: Array<M>) -> Result<Array<M>, Failure> {
+        self.notes.extend(array.notes.iter().map(|note| format!("{}: {note}", path.display())));
+        for warning in &array.warnings {
+            let message = format!("{}: {warning}", path.display());
+            // Solving would give a well-checked answer to a system that was probably not meant.
+            if matches!(warning, Warning::BothTriangles { .. }) {
+                return Err(Failure::new(Status::InvalidInput, message));
+            }
+            console::tell(format_args!("warning: {message}"));
+            self.warnings.push(message);
+        }
+        Ok(array)
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({ "notes": self.notes, "warnings": self.warnings })
+    }
+}
+
+/// Lines that continue a report for people.
+impl Display for Remarks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {:<16}{note}", "note"))
+    }
+}
+
+/// Where the operands came from, as reports and errors name them.
+pub struct Sources {
+    pub a: String,
+    pub b: String,
+    pub guess: String,
+    /// Whether B is made from A.
+    pub is_row_sums: bool,
+}
+
+/// The file, with the variable if the reader chose one.
+pub fn name_of<M>(path: &Path, array: &Array<M>) -> String {
+    let (path, chosen) =
+        (path.display().to_string(), array.variable.as_ref().map(|name| format!(":{}", name.escape_debug())));
+    chosen.filter(|chosen| !path.ends_with(chosen)).into_iter().fold(path, |path, chosen| path + &chosen)
 }
 
 /// Reads A. A vast sparse one that is nearly empty is refused: as singular if it `must_be_regular`.
-pub fn read_a(path: &Path, must_be_regular: bool, warnings: &mut Vec<String>) -> Result<Stored, Failure> {
-    let a = heed(path, backsolve_io::read_stored(path)?, warnings)?.matrix;
-    match &a {
+pub fn read_a(path: &Path, must_be_regular: bool, remarks: &mut Remarks) -> Result<Array<Stored>, Failure> {
+    let a = remarks.heed(path, backsolve_io::read_stored(path)?)?;
+    match &a.matrix {
         Stored::Dense(_) => {}
         Stored::RealSparse(a) => require_filled(path, a, must_be_regular)?,
         Stored::ComplexSparse(a) => require_filled(path, a, must_be_regular)?,
@@ -26,37 +76,14 @@ pub fn read_a(path: &Path, must_be_regular: bool, warnings: &mut Vec<String>) ->
     Ok(a)
 }
 
-/// Reads some rows and columns of a matrix.
-pub fn read_part(path: &Path, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Array, Failure> {
-    heed(path, backsolve_io::read_part(path, part)?, warnings)
-}
-
-/// Reads some rows and columns of A.
-pub fn read_part_of_a(path: &Path, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Stored, Failure> {
-    Ok(heed(path, backsolve_io::read_stored_part(path, part)?, warnings)?.matrix)
-}
-
 /// The header of an A that is to be regular. One that is sure to be refused by [`read_a`] is refused in the same way.
 pub fn outline_a(path: &Path) -> Result<Outline, Failure> {
     let outline = backsolve_io::outline(path)?;
     let longer = outline.shape.0.max(outline.shape.1);
     if outline.sparse_entries.is_some_and(|entries| entries < longer.saturating_sub(MOST_UNFILLED) as u64) {
-        read_a(path, true, &mut Vec::new())?;
+        read_a(path, true, &mut Remarks::default())?;
     }
     Ok(outline)
-}
-
-fn heed<M>(path: &Path, array: Array<M>, warnings: &mut Vec<String>) -> Result<Array<M>, Failure> {
-    for warning in &array.warnings {
-        let message = format!("{}: {warning}", path.display());
-        // Solving would give a well-checked answer to a system that was probably not meant.
-        if matches!(warning, Warning::BothTriangles { .. }) {
-            return Err(Failure::new(Status::InvalidInput, message));
-        }
-        console::tell(format_args!("warning: {message}"));
-        warnings.push(message);
-    }
-    Ok(array)
 }
 
 fn require_filled<T: Scalar>(path: &Path, a: &Coordinates<T>, must_be_regular: bool) -> Result<(), Failure> {
@@ -74,7 +101,7 @@ fn require_filled<T: Scalar>(path: &Path, a: &Coordinates<T>, must_be_regular: b
     Err(match must_be_regular {
         true if rows != cols => Error::NotSquare { rows, cols }.into(),
         true => Failure::new(Status::Singular, format!("{facts}, so the matrix is singular"))
-            .with_details(serde_json::json!({ "rcond": 0.0 })),
+            .with_details(json!({ "rcond": 0.0 })),
         false => Failure::new(Status::Unavailable, format!("{facts}; leave them out, or mend the size line")),
     })
 }
@@ -82,8 +109,9 @@ fn require_filled<T: Scalar>(path: &Path, a: &Coordinates<T>, must_be_regular: b
 /// A system in the types of its files.
 pub struct Operands {
     pub a: Stored,
-    pub b: Option<Array>,
-    pub guess: Option<Array>,
+    /// With whether it is a vector.
+    b: Option<(AnyMat, bool)>,
+    guess: Option<Array>,
 }
 
 /// [`Operands`] in the type of the solve.
@@ -96,11 +124,36 @@ pub struct System<T: Scalar> {
 }
 
 impl Operands {
+    /// `read` gives B and the guess. With no file, B is that stored with A, if there is one.
+    pub fn beside(
+        mut a: Array<Stored>,
+        (files, guess): (&Files, Option<&Path>),
+        mut read: impl FnMut(&Path) -> Result<Array, Failure>,
+    ) -> Result<(Self, Sources), Failure> {
+        let mut named = |path: &Path| read(path).map(|array| (name_of(path, &array), array));
+        let (source, b) = match (&files.b, a.sides.take()) {
+            (Some(path), _) => named(path).map(|(source, b)| (source, Some((b.matrix, b.is_vector))))?,
+            (None, Some(sides)) => {
+                let is_vector = sides.shape().1 == 1;
+                (format!("stored in {}", files.a.display()), Some((sides, is_vector)))
+            }
+            (None, None) => (ROW_SUMS.into(), None),
+        };
+        let (guess_source, guess) = guess.map(named).transpose()?.unzip();
+        let sources = Sources {
+            a: name_of(&files.a, &a),
+            b: source,
+            guess: guess_source.unwrap_or_default(),
+            is_row_sums: b.is_none(),
+        };
+        Ok((Operands { a: a.matrix, b, guess }, sources))
+    }
+
     /// Whether the solve is complex, and whether it is in double precision.
     pub fn kind(&self) -> Result<(bool, bool), Failure> {
         let Operands { a, b, guess } = self;
-        let is_complex = a.is_complex() || b.as_ref().is_some_and(|b| b.matrix.is_complex());
-        let is_double = a.is_double() || b.as_ref().is_some_and(|b| b.matrix.is_double());
+        let is_complex = a.is_complex() || b.as_ref().is_some_and(|b| b.0.is_complex());
+        let is_double = a.is_double() || b.as_ref().is_some_and(|b| b.0.is_double());
         if !is_complex && guess.as_ref().is_some_and(|guess| guess.matrix.is_complex()) {
             return Err(Failure::new(
                 Status::InvalidInput,
@@ -113,7 +166,7 @@ impl Operands {
     pub fn cast<T: Scalar>(self) -> Result<System<T>, Failure> {
         let a = Matrix::new(self.a)?;
         let (b, is_vector) = match self.b {
-            Some(b) => (b.matrix.cast()?, b.is_vector),
+            Some((b, is_vector)) => (b.cast()?, is_vector),
             None => (a.row_sums()?, true),
         };
         Ok(System { a, b, guess: self.guess.map(|guess| guess.matrix.cast()).transpose()?, is_vector })
@@ -178,7 +231,7 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// Visits the stored entries in the order of their memory.
-    fn for_each(&self, visit: impl FnMut(usize, usize, T)) {
+    pub fn for_each(&self, visit: impl FnMut(usize, usize, T)) {
         match self {
             Matrix::Sparse(a) => a.for_each(visit),
             Matrix::Dense(a) => for_each_dense(a, visit),

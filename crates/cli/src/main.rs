@@ -7,13 +7,16 @@ mod bench;
 mod cell;
 mod cluster;
 mod console;
+mod convert;
 mod diffusion;
 mod failure;
+mod help;
 mod hpl;
 mod info;
 mod input;
 mod nas;
 mod plan;
+mod plot;
 mod progress;
 mod solve;
 mod summary;
@@ -21,11 +24,12 @@ mod synthetic;
 mod traffic;
 
 use args::{Args, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use cluster::Ranks;
 use cluster::launch::Launch;
 use failure::Failure;
 use solve::Task;
+use std::io::Write;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
@@ -60,7 +64,7 @@ fn dispatch(Args { command, json }: &Args, ranks: Option<&Ranks>) -> Result<(), 
         (Command::Solve(options), Some(ranks)) => cluster::solve::run(ranks, options, *json)?.announce(*json),
         (Command::Solve(options), None) => {
             options.layout.check_alone()?;
-            solve(Task::Solve(&options.iterates), options.solver(), &options.files)
+            solve(Task::Solve(options), options.solver(), &options.files)
         }
         (Command::Lstsq(options), _) => {
             Ranks::require_one(ranks, "lstsq")?;
@@ -69,6 +73,15 @@ fn dispatch(Args { command, json }: &Args, ranks: Option<&Ranks>) -> Result<(), 
         (Command::Info(options), _) => {
             Ranks::require_one(ranks, "info")?;
             info::run(options, *json)
+        }
+        (Command::Convert(options), _) => {
+            Ranks::require_one(ranks, "convert")?;
+            convert::run(options, *json)
+        }
+        (Command::Completions { shell }, _) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Args::command(), "backsolve", &mut script);
+            console::print(|out| out.write_all(&script))
         }
         (Command::Bench(options), _) => bench::run(options, ranks, *json),
         // The others would only slow the measurement.

@@ -1,60 +1,108 @@
 //! `backsolve solve` and `backsolve lstsq`.
 
-use crate::args::{Files, Iterates};
+use crate::args::{Files, Solve};
 use crate::failure::Failure;
-use crate::input::{self, Matrix, Operands, System, with_scalar_type};
+use crate::input::{self, Matrix, Operands, Remarks, Sources, System, with_scalar_type};
+use crate::plot::Plot;
 use crate::summary::Summary;
 use crate::{console, progress};
 use backsolve::{Element, Error, Mat, Scalar, Solution, Solver};
 use backsolve_io::Output;
-use std::path::Path;
+use std::path::PathBuf;
 
 /// Which of the library's calls to make.
 #[derive(Clone, Copy)]
 pub enum Task<'a> {
-    Solve(&'a Iterates),
+    Solve(&'a Solve),
     LeastSquares,
 }
 
-/// What was asked for. The places to write have been checked.
+/// The places to write, which have been checked.
+#[derive(Default)]
+pub struct Outputs {
+    pub x: Option<Output>,
+    pub best_iterate: Option<Output>,
+    plot: Option<Plot>,
+}
+
+impl Outputs {
+    pub fn new(task: Task<'_>, files: &Files) -> Result<Self, Failure> {
+        let output = |path: &Option<PathBuf>| path.as_deref().map(Output::new).transpose();
+        let x = output(&files.output)?;
+        let Task::Solve(Solve { iterates, plot, .. }) = task else {
+            return Ok(Outputs { x, ..Outputs::default() });
+        };
+        Ok(Outputs {
+            x,
+            best_iterate: output(&iterates.best_iterate)?,
+            plot: plot.as_deref().map(Plot::new).transpose()?,
+        })
+    }
+
+    /// Draws a solve, or an iteration that failed. Then that failure is still the one to report.
+    pub fn draw<T: Scalar>(
+        &self,
+        sources: &Sources,
+        result: &Result<Solution<T>, Error>,
+    ) -> Result<(), Failure> {
+        match (&self.plot, result) {
+            (Some(plot), Ok(solution)) => return plot.solve(&sources.a, &solution.report),
+            (Some(plot), Err(Error::Unfinished(unfinished))) => {
+                if let Err(failure) = plot.solve(&sources.a, &unfinished.report) {
+                    console::tell(format_args!("warning: the plot was not saved: {failure}"));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
 struct Job<'a> {
     task: Task<'a>,
     solver: Solver<'a>,
-    files: &'a Files,
-    guess: Option<&'a Path>,
-    output: Option<Output>,
-    best_iterate: Option<Output>,
+    sources: Sources,
+    outputs: Outputs,
     json: bool,
 }
 
 pub fn run(task: Task<'_>, solver: Solver<'_>, files: &Files, json: bool) -> Result<Summary, Failure> {
-    let (guess, best_iterate) = match task {
-        Task::Solve(iterates) => (iterates.guess.as_deref(), iterates.best_iterate.as_deref()),
-        Task::LeastSquares => (None, None),
-    };
-    let output = files.output.as_deref().map(Output::new).transpose()?;
-    let best_iterate = best_iterate.map(Output::new).transpose()?;
-    let job = Job { task, solver, files, guess, output, best_iterate, json };
-
-    let mut warnings = Vec::new();
-    let a = input::read_a(&files.a, matches!(task, Task::Solve(_)), &mut warnings)?;
-    let mut read = |path: Option<&Path>| path.map(|path| input::read_dense(path, &mut warnings)).transpose();
-    let operands = Operands { a, b: read(files.b.as_deref())?, guess: read(guess)? };
-    let mut summary = with_scalar_type!(operands.kind()?, solve_as(&job, operands))?;
-    summary.warnings = warnings;
-    Ok(summary)
+    let (outputs, mut remarks) = (Outputs::new(task, files)?, Remarks::default());
+    let args = if let Task::Solve(args) = task { Some(args) } else { None };
+    let a = input::read_a(&files.a, args.is_some(), &mut remarks)?;
+    let guess = args.and_then(|args| args.iterates.guess.as_deref());
+    let (operands, sources) =
+        Operands::beside(a, (files, guess), |path| remarks.heed(path, backsolve_io::read(path)?))?;
+    let job = Job { task, solver, sources, outputs, json };
+    let solved = operands.kind().and_then(|kind| with_scalar_type!(kind, solve_as(&job, operands)));
+    remarked(solved, remarks, args.is_none_or(Solve::is_automatic))
 }
 
-fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Failure> {
+/// Labels that were skipped may be why a shape is wrong, so a failure gets the remarks too.
+pub fn remarked(
+    solved: Result<Summary, Failure>,
+    remarks: Remarks,
+    is_automatic: bool,
+) -> Result<Summary, Failure> {
+    match solved {
+        Ok(summary) => Ok(summary.with_remarks(remarks, is_automatic)),
+        Err(failure) => Err(failure.with_notes(remarks.notes)),
+    }
+}
+
+fn solve_as<T: Element>(
+    Job { task, solver, sources, outputs, json }: &Job<'_>,
+    operands: Operands,
+) -> Result<Summary, Failure> {
     let system @ System { a, is_vector, .. } = &operands.cast::<T>()?;
-    let result = progress::watch(job.solver, |solver| call(job.task, solver, system));
-    if let (Some(best), Some(output)) = (best_iterate(&result), &job.best_iterate) {
+    let result = progress::watch(*solver, |solver| call(*task, solver, system));
+    if let (Some(best), Some(output)) = (best_iterate(&result), &outputs.best_iterate) {
         save_best_iterate(best, *is_vector, output);
     }
-    let solution =
-        result.map_err(|error| explain(error, job.files, job.guess, |row| a.not_finite_in(row)))?;
-    deliver(&solution.x, *is_vector, job.output.as_ref(), job.json)?;
-    let mut summary = Summary::new(solution, a.shape().0, job.files.a.display(), job.files.source_of_b());
+    outputs.draw(sources, &result)?;
+    let solution = result.map_err(|error| explain(error, sources, |row| a.not_finite_in(row)))?;
+    deliver(&solution.x, *is_vector, outputs.x.as_ref(), *json)?;
+    let mut summary = Summary::new(solution, a.shape().0, &sources.a, &sources.b);
     summary.nonzeros = a.nonzeros();
     Ok(summary)
 }
@@ -99,18 +147,16 @@ fn call<T: Element>(task: Task<'_>, solver: Solver<'_>, system: &System<T>) -> R
 /// such an entry in a row of A.
 pub fn explain(
     error: Error,
-    files: &Files,
-    guess: Option<&Path>,
+    sources: &Sources,
     not_finite_in: impl FnOnce(usize) -> Option<usize>,
 ) -> Failure {
     let Error::NotFinite { operand, row, col, .. } = error else { return error.into() };
-    let in_file = |path: &Path, col| Failure::not_finite(path.display(), row, col);
     // A row sum is spoiled by an entry of its row, unless it overflowed.
-    let spoiler = files.b.is_none().then(|| not_finite_in(row)).flatten();
-    match (operand, guess, spoiler) {
-        ("A", ..) => in_file(&files.a, col),
-        ("X0", Some(guess), _) => in_file(guess, col),
-        (.., Some(col)) => in_file(&files.a, col),
-        _ => Failure::not_finite(files.source_of_b(), row, col),
-    }
+    let (source, col) = match (operand, sources.is_row_sums.then(|| not_finite_in(row)).flatten()) {
+        ("A", _) => (&sources.a, col),
+        ("X0", _) => (&sources.guess, col),
+        (_, Some(col)) => (&sources.a, col),
+        _ => (&sources.b, col),
+    };
+    Failure::not_finite(source, row, col)
 }

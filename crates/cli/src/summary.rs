@@ -3,6 +3,7 @@
 use crate::cluster::Usage;
 use crate::console;
 use crate::failure::Failure;
+use crate::input::Remarks;
 use backsolve::{Method, Report, Scalar, Solution, Status, Structure};
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
@@ -18,7 +19,8 @@ pub struct Summary {
     b: String,
     /// Those of a sparse A.
     pub nonzeros: Option<usize>,
-    pub warnings: Vec<String>,
+    remarks: Remarks,
+    why: Option<String>,
     gflops: Option<f64>,
     usage: Option<Usage>,
 }
@@ -34,10 +36,23 @@ impl Summary {
             a: a.to_string(),
             b: b.to_string(),
             nonzeros: None,
-            warnings: Vec::new(),
+            remarks: Remarks::default(),
+            why: None,
             gflops: None,
             usage: None,
         }
+    }
+
+    /// Adds how the files were read, and why the method ran.
+    pub fn with_remarks(self, remarks: Remarks, is_automatic: bool) -> Self {
+        let why = if is_automatic
+            || self.report.abandoned.iter().any(|attempt| attempt.method != self.report.method)
+        {
+            self.report.why()
+        } else {
+            Some("the options asked for it".into())
+        };
+        Summary { remarks, why, ..self }
     }
 
     /// For a solution that has only this rank's rows of X.
@@ -66,12 +81,13 @@ impl Summary {
             "scalar": self.scalar,
             "a": self.a,
             "b": self.b,
+            "why": self.why,
+            "digits": report.digits(),
             "equilibrated": report.equilibrated,
             "kernels": report.kernels,
             "abandoned": abandoned(report),
-            "warnings": self.warnings,
         });
-        let mut object = with_report(details, report);
+        let mut object = merged(with_report(details, report), &self.remarks.to_json());
         if let Some(nonzeros) = self.nonzeros {
             object["nonzeros"] = nonzeros.into();
         }
@@ -162,6 +178,7 @@ impl Display for Summary {
             row("non-zeros", format_args!("{nonzeros}"))?;
         }
         row("B", format_args!("{rows} × {}, {}", self.right_hand_sides, self.b))?;
+        self.remarks.notes.iter().try_for_each(|note| row("note", format_args!("{note}")))?;
         for attempt in &report.abandoned {
             row("abandoned", format_args!("{attempt}"))?;
         }
@@ -170,6 +187,7 @@ impl Display for Summary {
         }
         let scaling = if report.equilibrated { ", equilibrated" } else { "" };
         row("method", format_args!("{}{scaling}", describe(report.method, report.precision)))?;
+        self.why.iter().try_for_each(|why| row("why", format_args!("{why}")))?;
         if let Some(preconditioner) = report.preconditioner {
             row("preconditioner", format_args!("{preconditioner}"))?;
         }
@@ -183,6 +201,21 @@ impl Display for Summary {
         }
         if let Some(rcond) = report.rcond {
             row("rcond", format_args!("{rcond:.1e}"))?;
+        }
+        match (report.digits(), report.residual) {
+            (Some(0), _) => row("digits", format_args!("perhaps none: A is too ill-conditioned"))?,
+            (Some(digits), _) => {
+                row("digits", format_args!("trust about {digits}, in the largest entries of X"))?
+            }
+            (None, Some(residual)) if report.method.is_iterative() => {
+                row(
+                    "digits",
+                    format_args!(
+                        "the error is at most {residual:.0e} times A's condition, which --method lu estimates"
+                    ),
+                )?;
+            }
+            (None, _) => {}
         }
         let time = std::time::Duration::from_secs_f64(report.seconds);
         row("time", format_args!("{time:.1?}, on {} kernels", report.kernels))?;

@@ -7,6 +7,7 @@
 
 mod array;
 mod coordinates;
+mod destination;
 mod draft;
 mod error;
 mod format;
@@ -19,6 +20,7 @@ mod whole;
 
 pub use array::{AnyMat, Array, Warning};
 pub use coordinates::{Coordinates, Stored};
+pub use destination::Destination;
 pub use error::{Cause, Error};
 pub use market::write as write_matrix_market;
 pub use output::Output;

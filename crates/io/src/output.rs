@@ -93,14 +93,17 @@ impl Output {
     }
 }
 
-fn buffered<W: Write>(sink: W, write: impl FnOnce(&mut BufWriter<W>) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn buffered<W: Write>(
+    sink: W,
+    write: impl FnOnce(&mut BufWriter<W>) -> io::Result<()>,
+) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
     write(&mut out)?;
     out.flush()
 }
 
 /// A draft in the folder of the file that it is to replace, and that file.
-fn draft_beside(path: &Path) -> Result<(Draft, PathBuf), Cause> {
+pub(crate) fn draft_beside(path: &Path) -> Result<(Draft, PathBuf), Cause> {
     let (target, permissions) = target_of(path)?;
     let folder = folder_of(&target);
     let draft = Draft::in_folder(folder).map_err(|error| {

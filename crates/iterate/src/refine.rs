@@ -56,6 +56,8 @@ pub struct Refined<T> {
     pub first_corrections: Vec<f64>,
     /// Each column now.
     pub last: Vec<Measure>,
+    /// The steps made, with the first column's backward error, at the start and after each correction.
+    pub history: Vec<(usize, f64)>,
     /// The corrections made, counting each step of GMRES.
     pub steps: usize,
     /// Whether plain corrections were too slow.
@@ -98,6 +100,7 @@ pub fn refine<T: Scalar>(
     let mut open: Vec<_> =
         all.into_iter().filter(|&col| usable && first[col].backward_error > budget.untouched).collect();
     let (mut last, mut steps) = (first.clone(), 0);
+    let mut history = Vec::from_iter(first.first().map(|measure| (0, measure.backward_error)));
     let mut drifts = vec![Drift { correction: 1.0, first_correction: None, is_settled: false }; b.cols()];
     // A residual as large as b already shows that plain corrections will not contract.
     let mut used_gmres = budget.patience > 0 && open.iter().any(|&col| first[col].residual > 0.5);
@@ -148,10 +151,11 @@ pub fn refine<T: Scalar>(
                 used_gmres |= escalate;
             }
         }
+        history.push((steps, last[0].backward_error));
     }
     let first_corrections =
         drifts.iter().map(|drift| drift.first_correction.unwrap_or(f64::INFINITY)).collect();
-    Ok(Refined { x, first, first_corrections, last, steps, used_gmres })
+    Ok(Refined { x, first, first_corrections, last, history, steps, used_gmres })
 }
 
 fn gather<T: Scalar>(from: MatRef<'_, T>, cols: &[usize]) -> Result<Mat<T>, OutOfMemory> {

@@ -5,6 +5,7 @@ mod call;
 mod cluster;
 mod coefficients;
 mod factors;
+mod files;
 mod hooks;
 mod keyword;
 mod operand;
@@ -242,8 +243,9 @@ fn solve_as<'py, T: Number>(
 mod _native {
     #[pymodule_export]
     use super::{
-        call::Options, cluster::Cluster, cluster::Share, factors::Factors, lstsq, product::Product, solve,
-        solve_banded, system::solve_prepared,
+        call::Options, cluster::Cluster, cluster::Share, factors::Factors, files::read_file,
+        files::write_dense, files::write_sparse, lstsq, product::Product, solve, solve_banded,
+        system::solve_prepared,
     };
 
     #[pymodule_export]

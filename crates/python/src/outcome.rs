@@ -32,8 +32,13 @@ pub fn report<'py>(py: Python<'py>, status: Status, report: &Report) -> PyResult
     });
     let ranks = PyTuple::new(py, ranks.collect::<PyResult<Vec<_>>>()?)?;
     // PyO3 converts tuples of up to twelve.
-    let optional =
-        (report.preconditioner, report.residual, ranks, report.exchange.map(|scheme| scheme.name()));
+    let optional = (
+        report.preconditioner,
+        report.residual,
+        ranks,
+        report.exchange.map(|scheme| scheme.name()),
+        report.digits(),
+    );
     let fields = required.into_pyobject(py)?.add(optional)?;
     CLASS.import(py, "backsolve._outcomes", "Report")?.call1(fields.cast_into::<PyTuple>()?)
 }
@@ -55,6 +60,7 @@ pub fn exception_saying(py: Python<'_>, error: &Error, message: String) -> PyErr
 }
 
 fn add_details(exception: &Bound<'_, PyAny>, error: &Error) -> PyResult<()> {
+    exception.setattr("advice", error.advice().map(|advice| advice.replace("max_iterations", "maxiter")))?;
     match error {
         Error::Singular { rcond, .. } => exception.setattr("rcond", rcond),
         Error::Unfinished(unfinished) => {

@@ -12,6 +12,7 @@ use backsolve_iterate::{
     self as iterate, Abort, Converged, End, Goal, Host, Judge, Krylov, Operator, Pace, Preconditioned, Space,
     backward_error_limit,
 };
+use std::cell::RefCell;
 
 const RESTART: usize = 30;
 /// A multigrid cycle that has not halved the residual in this many iterations never will.
@@ -47,6 +48,8 @@ pub(super) struct Sides<'a, T: Element> {
     /// The iterations that earlier stages made on the current column, and those on all columns.
     carried: usize,
     made: usize,
+    /// That of the current column.
+    history: RefCell<Vec<(usize, f64)>>,
 }
 
 impl<'a, T: Element> Sides<'a, T> {
@@ -76,6 +79,7 @@ impl<'a, T: Element> Sides<'a, T> {
             worst,
             carried: 0,
             made: 0,
+            history: RefCell::default(),
         }
     }
 
@@ -90,16 +94,20 @@ impl<'a, T: Element> Sides<'a, T> {
             Preconditioner::Auto => Some("custom"),
             named => Some(named.name()),
         };
-        let (before, blank) =
-            (self.made, Report { method: stage.method, preconditioner, ..self.worst.clone() });
+        let (before, blank) = (
+            self.made,
+            Report { method: stage.method, preconditioner, history: Vec::new(), ..self.worst.clone() },
+        );
         while self.done < self.b.cols() {
             let Converged { measure, iterations, stop } = self.solve_column(stage, self.made - before)?;
             (self.made, self.carried) = (self.made + iterations, self.carried + iterations);
             let (backward_error, residual) = (measure.backward_error, Some(measure.residual));
             let report = Report { backward_error, residual, iterations: self.carried, ..blank.clone() };
             if stop.is_some() {
-                return Ok((report, stop));
+                return Ok((Report { history: self.history.borrow().clone(), ..report }, stop));
             }
+            self.worst.history =
+                std::cmp::max_by_key(self.history.take(), std::mem::take(&mut self.worst.history), Vec::len);
             self.worst.absorb(&report);
             (self.done, self.carried) = (self.done + 1, 0);
         }
@@ -134,6 +142,7 @@ impl<'a, T: Element> Sides<'a, T> {
             let (iterations, steps) = (self.carried + pace.iterations, pace.iterations as f64);
             let fraction = (col as f64 + steps / (steps + pace.remaining.max(0.0))) / self.b.cols() as f64;
             engine.report(fraction).map_err(|_| Abort::Interrupted)?;
+            self.history.borrow_mut().push((iterations, pace.residual));
             let step = Step { column: col, iterations, residual: pace.residual };
             if self.has_callback && peers.any(callback.is_some_and(|callback| callback(step).is_break())) {
                 Err(End::Stopped(Stop::Callback))

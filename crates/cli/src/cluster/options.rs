@@ -23,7 +23,7 @@ pub struct Layout {
     /// How x travels in each product with a sparse A
     #[arg(long, default_value_t = Exchange::Auto, help_heading = HEADING,
         value_parser = one_of(Exchange::ALL, |scheme| scheme.name()))]
-    exchange: Exchange,
+    pub exchange: Exchange,
 }
 
 impl Layout {

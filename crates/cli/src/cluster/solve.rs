@@ -4,13 +4,14 @@
 use super::{Ranks, Usage};
 use crate::args::Solve;
 use crate::failure::Failure;
-use crate::input::{self, Matrix, Operands, with_scalar_type};
+use crate::input::{self, Matrix, Operands, Remarks, Sources, with_scalar_type};
+use crate::solve::{Outputs, Task};
 use crate::summary::Summary;
 use crate::{progress, solve};
 use backsolve::cluster::{Cluster, Share};
 use backsolve::{Element, Error, Mat, Status};
-use backsolve_io::{Kept, Outline, Output, Part};
-use std::path::{Path, PathBuf};
+use backsolve_io::{Kept, Outline, Part};
+use std::path::PathBuf;
 
 struct Job<'a> {
     ranks: &'a Ranks,
@@ -19,14 +20,10 @@ struct Job<'a> {
     order: usize,
     /// Only a dense A has one.
     share: Option<&'a Share>,
+    sources: Sources,
+    /// Only rank 0 has any.
     outputs: Outputs,
     json: bool,
-}
-
-/// Only rank 0 has any.
-struct Outputs {
-    x: Option<Output>,
-    best_iterate: Option<Output>,
 }
 
 pub fn run(ranks: &Ranks, args: &Solve, json: bool) -> Result<Summary, Failure> {
@@ -50,18 +47,21 @@ pub fn run(ranks: &Ranks, args: &Solve, json: bool) -> Result<Summary, Failure> 
             Part { rows: Kept::Run(rows.start, rows.end), cols: Kept::All }
         }
     };
-    let mut warnings = Vec::new();
-    let operands = ranks.agree(read(args, part, &mut warnings))?;
-    let job = Job { ranks, args, cluster, order, share: share.as_ref(), outputs, json };
-    let mut summary = with_scalar_type!(ranks.agree(operands.kind())?, solve_as(&job, operands))?;
-    summary.warnings = warnings;
-    Ok(summary)
+    let mut remarks = Remarks::default();
+    let (operands, sources) = ranks.agree(read(args, part, &mut remarks))?;
+    ranks.require_same(sources.is_row_sums, "all ranks must be given the same A")?;
+    let job = Job { ranks, args, cluster, order, share: share.as_ref(), sources, outputs, json };
+    let solved =
+        ranks.agree(operands.kind()).and_then(|kind| with_scalar_type!(kind, solve_as(&job, operands)));
+    solve::remarked(solved, remarks, args.is_automatic())
 }
 
 /// Finds what can be found wrong before any entry is kept.
-fn look_at(Solve { files, iterates, .. }: &Solve, is_writer: bool) -> Result<(Outputs, Outline), Failure> {
-    let output = |path: &Option<PathBuf>| path.as_deref().filter(|_| is_writer).map(Output::new).transpose();
-    let outputs = Outputs { x: output(&files.output)?, best_iterate: output(&iterates.best_iterate)? };
+fn look_at(
+    args @ Solve { files, iterates, .. }: &Solve,
+    is_writer: bool,
+) -> Result<(Outputs, Outline), Failure> {
+    let outputs = if is_writer { Outputs::new(Task::Solve(args), files)? } else { Outputs::default() };
     let outline = input::outline_a(&files.a)?;
     let (rows, cols) = outline.shape;
     let rows_of = |path: &Option<PathBuf>| {
@@ -80,18 +80,21 @@ fn look_at(Solve { files, iterates, .. }: &Solve, is_writer: bool) -> Result<(Ou
 }
 
 /// A `part` of A, and the same rows of B and the guess.
-fn read(args: &Solve, part: Part<'_>, warnings: &mut Vec<String>) -> Result<Operands, Failure> {
-    let a = input::read_part_of_a(&args.files.a, part, warnings)?;
-    let mut rows_of = |path: Option<&Path>| {
-        path.map(|path| input::read_part(path, Part { cols: Kept::All, ..part }, warnings)).transpose()
-    };
-    Ok(Operands { a, b: rows_of(args.files.b.as_deref())?, guess: rows_of(args.iterates.guess.as_deref())? })
+fn read(
+    Solve { files, iterates, .. }: &Solve,
+    part: Part<'_>,
+    remarks: &mut Remarks,
+) -> Result<(Operands, Sources), Failure> {
+    let a = remarks.heed(&files.a, backsolve_io::read_stored_part(&files.a, part)?)?;
+    Operands::beside(a, (files, iterates.guess.as_deref()), |path| {
+        remarks.heed(path, backsolve_io::read_part(path, Part { cols: Kept::All, ..part })?)
+    })
 }
 
 fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Failure> {
-    let Job { ranks, args, cluster, order, share, outputs, json } = job;
+    let Job { ranks, args, cluster, order, share, sources, outputs, json } = job;
     let mut system = ranks.agree(operands.cast::<T>())?;
-    if let (Some(share), None) = (share, &args.files.b) {
+    if let (Some(share), true) = (share, sources.is_row_sums) {
         complete_row_sums(cluster, share, system.b.col_mut(0))?;
     }
     let result = progress::watch(args.solver(), |solver| match (&system.a, share) {
@@ -106,9 +109,9 @@ fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Fa
     {
         solve::save_best_iterate(&best, is_vector, output);
     }
+    ranks.agree(outputs.draw(sources, &result))?;
     // On a cluster the library looks at A before B, so no row sum needs explaining.
-    let solution = result
-        .map_err(|error| solve::explain(error, &args.files, args.iterates.guess.as_deref(), |_| None))?;
+    let solution = result.map_err(|error| solve::explain(error, sources, |_| None))?;
     let reports = solution.report.ranks.clone();
     let usage = match share {
         Some(share) => Usage::of_blocks(share, reports),
@@ -120,7 +123,7 @@ fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Fa
         let x = job.collect(&solution.x)?;
         ranks.agree(x.map_or(Ok(()), |x| solve::deliver(&x, is_vector, outputs.x.as_ref(), *json)))?;
     }
-    Ok(Summary::new(solution, *order, args.files.a.display(), args.files.source_of_b()).on_cluster(usage))
+    Ok(Summary::new(solution, *order, &sources.a, &sources.b).on_cluster(usage))
 }
 
 impl Job<'_> {
