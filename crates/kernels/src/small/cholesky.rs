@@ -157,6 +157,8 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
                     }
                 }
             }
+            // From a pivot that is not positive on, the columns are NaN.
+            square.lines = pivots[..side].iter().take_while(|&&pivot| pivot > T::Real::ZERO).count();
             square.write(l.from(first, first));
             for (i, &pivot) in (first..).zip(&pivots[..side]) {
                 let is_positive = pivot > T::Real::ZERO;
