@@ -59,9 +59,14 @@ pub use solver::Solver;
 pub use sparse::{Apply, AsSparse, Iteration, Operator, Step, Unfinished};
 pub use stack::StackError;
 
+// These two files are links to docs/rust.md and the project's README, so that the packaged crate holds them too.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../README.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../OVERVIEW.md")]
+struct Overview;
 
 /// Solves AX = B for a square A, with the default options of [`Solver`].
 pub fn solve<T: Element>(a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
