@@ -44,6 +44,12 @@ impl<T: Copy> Coordinates<T> {
         push(&mut self.cols, col)?;
         push(&mut self.values, value)
     }
+
+    pub(crate) fn extend(&mut self, rows: &[u32], cols: &[u32], values: &[T]) -> Result<(), OutOfMemory> {
+        extend(&mut self.rows, rows)?;
+        extend(&mut self.cols, cols)?;
+        extend(&mut self.values, values)
+    }
 }
 
 /// The dense matrix of the entries, with those at one place summed.
@@ -64,15 +70,29 @@ pub(crate) fn expand<T: Scalar>(
 }
 
 /// Grows with the data that has arrived, and fails where `Vec::push` would abort.
+#[inline]
 pub(crate) fn push<E>(items: &mut Vec<E>, item: E) -> Result<(), OutOfMemory> {
-    if items.len() == items.capacity() {
-        let more = (items.len() / 4).max(1024);
-        let bytes = more * size_of::<E>();
-        ensure_memory(bytes)?;
-        items.try_reserve_exact(more).map_err(|_| OutOfMemory { bytes })?;
-    }
+    make_room(items, 1)?;
     items.push(item);
     Ok(())
+}
+
+/// As [`push`], for many items.
+pub(crate) fn extend<E: Copy>(items: &mut Vec<E>, more: &[E]) -> Result<(), OutOfMemory> {
+    make_room(items, more.len())?;
+    items.extend_from_slice(more);
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn make_room<E>(items: &mut Vec<E>, needed: usize) -> Result<(), OutOfMemory> {
+    if items.capacity() - items.len() >= needed {
+        return Ok(());
+    }
+    let more = needed.max(items.len() / 4).max(1024);
+    let bytes = more * size_of::<E>();
+    ensure_memory(bytes)?;
+    items.try_reserve_exact(more).map_err(|_| OutOfMemory { bytes })
 }
 
 /// A matrix in the storage of its file.

@@ -16,6 +16,7 @@ mod npy;
 mod output;
 mod part;
 mod table;
+mod text;
 mod whole;
 
 pub use array::{AnyMat, Array, Warning};
@@ -30,7 +31,7 @@ use backsolve_core::Buffer;
 use flate2::read::MultiGzDecoder;
 use format::{Format, Kind};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 /// The most rows or columns that a file may have.
@@ -101,7 +102,7 @@ pub fn entries_per_row(path: &Path) -> Result<Buffer<u32>, Error> {
 /// `from_market` also gets the most bytes that the text can have.
 fn read_with<R>(
     path: &Path,
-    from_market: impl FnOnce(&mut dyn BufRead, u64) -> Result<R, Cause>,
+    from_market: impl FnOnce(&mut text::Reader<'_>, u64) -> Result<R, Cause>,
     from_npy: impl FnOnce(BufReader<File>) -> Result<R, Cause>,
     from_whole: impl FnOnce(Array<Stored>) -> Result<R, Cause>,
 ) -> Result<R, Error> {
@@ -112,9 +113,7 @@ fn read_with<R>(
         let most_bytes = file.metadata()?.len().saturating_mul(if is_gzipped { MOST_COMPRESSION } else { 1 });
         match format {
             Format::Market => from_market(&mut text_of(file, is_gzipped), most_bytes),
-            Format::Table { .. } => {
-                from_whole(table::read(&mut text_of(file, is_gzipped), most_bytes)?.into_stored()?)
-            }
+            Format::Table { .. } => from_whole(table::read(&mut text_of(file, is_gzipped))?.into_stored()?),
             Format::Npy => from_npy(BufReader::with_capacity(BUFFER_BYTES, file)),
             Format::Boeing | Format::Npz | Format::Matlab => Err(Cause::invalid("it cannot be read yet")),
         }

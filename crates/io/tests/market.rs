@@ -1,12 +1,12 @@
 //! Matrix Market files, sound and broken.
 
 mod common;
+mod text;
 
 use backsolve_core::c64;
 use backsolve_io::{Array, Warning};
 use common::{assert_refused, read_as, rows_of};
-use flate2::{Compression, write::GzEncoder};
-use std::io::Write;
+use text::{bomb, gzip, utf16};
 
 fn file(kind: &str, body: &str) -> String {
     format!("%%MatrixMarket {kind}\n{body}")
@@ -25,12 +25,6 @@ fn real(kind: &str, body: &str) -> Vec<Vec<f64>> {
 #[track_caller]
 fn refused(kind: &str, body: &str, expected: &str) {
     assert_refused("a.mtx", file(kind, body), expected);
-}
-
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
 }
 
 const ARRAY: &str = "matrix array real general";
@@ -108,6 +102,34 @@ fn untidy_text_gives_the_same_matrix() {
     let text = b"\xef\xbb\xbf%%matrixmarket  MATRIX\tCoordinate Real General\r\n% caf\xe9\r\n\r\n \
                  1 2 2 \r\n % note\r\n\t1\t1\t3 % first\r\n\r\n1 2 4\r\n\r\n";
     assert_eq!(rows_of::<f64>(read_as("A.MM", text).unwrap()), [[3.0, 4.0]]);
+    let clean = file(ARRAY, "1 2\n\u{2212}3\n4\n");
+    for saved in [clean.replace('\n', "\r").into_bytes(), utf16(&clean)] {
+        assert_eq!(rows_of::<f64>(read_as("a.mtx", saved).unwrap()), [[-3.0, 4.0]]);
+    }
+}
+
+#[test]
+fn a_large_file_keeps_its_order_and_its_line_numbers() {
+    let count = 200_000;
+    for end in ["\n", "\r\n", "\r"] {
+        let lines: String = (0..count).map(|k| format!("{k}{end}% note{end}")).collect();
+        let with = |rows: usize, last: &str| format!("{rows} 1{end}{lines}{last}");
+        assert!(real(ARRAY, &with(count, "")).concat().into_iter().eq((0..count).map(|k| k as f64)));
+        refused(ARRAY, &with(count + 1, "x"), "line 400003: \"x\" is not a number");
+        refused(ARRAY, &with(count - 1, "x"), "line 400001: the header promises 199999 entries, but more");
+        refused(ARRAY, &with(count + 1, ""), "line 400002: the header promises 200001 entries, but the file");
+    }
+    let body = format!("2 2 {}\n{}2 2 1\n1 1 1\n", count + 2, "2 1 0\n".repeat(count));
+    assert_eq!(read(SKEW, &body).warnings, [Warning::Diagonal { line: 200_003 }]);
+}
+
+#[test]
+fn an_archive_that_unpacks_to_nothing_is_refused() {
+    for start in [file(ARRAY, ""), file(ARRAY, "2 1\n1\n"), file(ARRAY, "1 1\n1\n")] {
+        assert_refused("a.mtx.gz", bomb(&start, "1"), "the line does not end within 32 MiB");
+        assert_refused("a.mtx.gz", bomb(&start, "% an endless comment\n\n"), "holds no numbers");
+    }
+    assert_refused("a.mtx.gz", bomb("", "              \n"), "holds no numbers");
 }
 
 #[test]
@@ -149,8 +171,6 @@ fn bad_values_name_their_line() {
 fn other_files_are_refused() {
     assert_refused("a.mtx", "", "empty");
     assert_refused("a.mtx", "1 1\n3\n", "line 1: expected a banner");
-    assert_refused("a.mtx", file(ARRAY, "1 1\n3\n").replace('\n', "\r"), "carriage return");
-    assert_refused("a.mtx", vec![0; 2 << 20], "line 1: the line does not end");
     assert_refused("a.matrix", file(ARRAY, "1 1\n3\n"), "unknown format");
     refused("matrix array real triangular", "", "\"triangular\" in the banner is not one of");
     refused("matrix array pattern general", "", "must be `coordinate`");

@@ -2,11 +2,12 @@
 
 use super::entries;
 use super::header::{Header, Storage, Symmetry};
-use super::lines::Lines;
 use super::sparse;
-use crate::coordinates::push;
+use crate::array::allocate;
+use crate::coordinates::extend;
+use crate::text::Lines;
 use crate::{Cause, Part, Warning};
-use backsolve_core::{Mat, Scalar};
+use backsolve_core::{Layout, Mat, Scalar};
 
 /// Allocates the matrix once all entries have been read and found sound.
 pub fn read<T: Scalar<Real = f64>>(
@@ -19,13 +20,27 @@ pub fn read<T: Scalar<Real = f64>>(
     }
     let too_large = |refusal| Cause::OutOfMemory { rows: header.rows, cols: header.cols, refusal };
     let mut values = Vec::new();
-    entries::read(lines, header, warnings, |entry| push(&mut values, entry.value).map_err(too_large))?;
-    let mut sums = Sums::new(header, header.symmetry, Part::WHOLE)?;
-    values
-        .into_iter()
-        .zip(header.array_positions())
-        .for_each(|(value, (row, col))| sums.add(row, col, value));
-    Ok(sums.matrix)
+    entries::read(lines, header, warnings, |run| extend(&mut values, &run.values).map_err(too_large))?;
+    let mut matrix = allocate((header.rows, header.cols), Layout::ColMajor)?;
+    if header.symmetry == Symmetry::General {
+        matrix.as_mut_slice().copy_from_slice(&values);
+    } else {
+        unpack_triangle(header, &values, &mut matrix);
+    }
+    Ok(matrix)
+}
+
+fn unpack_triangle<T: Scalar>(header: &Header, mut values: &[T], matrix: &mut Mat<T>) {
+    for j in 0..header.cols {
+        let rows = header.stored_rows(j);
+        let stored = values.split_off(..rows.len()).expect("the values were counted");
+        // A skew-symmetric array leaves out its diagonal.
+        matrix[(j, j)] = T::ZERO;
+        matrix.col_mut(j)[rows].copy_from_slice(stored);
+        for i in 0..j {
+            matrix[(i, j)] = header.symmetry.mirror(matrix[(j, i)]).expect("it is not general");
+        }
+    }
 }
 
 /// Holds no second copy of a full part, and so relies on a header that the file's length bears out.
@@ -41,8 +56,8 @@ pub fn read_part<T: Scalar<Real = f64>>(
         return read_listed(lines, header, warnings, part);
     }
     let mut sums = Sums::new(header, header.symmetry, part)?;
-    entries::read(lines, header, warnings, |entry| {
-        sums.add(entry.row, entry.col, entry.value);
+    entries::read(lines, header, warnings, |run| {
+        run.iter().for_each(|(row, col, value)| sums.add(row, col, value));
         Ok(())
     })?;
     Ok(sums.matrix)

@@ -1,77 +1,122 @@
 //! The lines after the header. This knows nothing of how the matrix is kept.
 
 use super::header::{Field, Header, Storage, Symmetry};
-use super::lines::{Lines, quoted};
-use super::number;
+use super::words::{Misread, Words, before_comment, has_data};
+use crate::text::{Block, Lines, quoted};
 use crate::{Cause, Warning};
 use backsolve_core::Scalar;
 
-/// An entry as the file stores it, counted from 0. Its mirror image is left to the sink.
-#[derive(Clone, Copy)]
-pub struct Entry<T> {
-    pub row: usize,
-    pub col: usize,
-    pub value: T,
+/// A run of entries as the file stores them, counted from 0. Their mirror images are left to the sink.
+#[derive(Default)]
+pub struct Entries<T> {
+    pub rows: Vec<u32>,
+    pub cols: Vec<u32>,
+    pub values: Vec<T>,
 }
 
-/// Passes each entry to `sink`, and fails unless there are exactly as many as the header promises.
+impl<T: Copy> Entries<T> {
+    pub fn iter(&self) -> impl Iterator<Item = (usize, usize, T)> {
+        let places = self.rows.iter().zip(&self.cols);
+        places.zip(&self.values).map(|((&row, &col), &value)| (row as usize, col as usize, value))
+    }
+}
+
+/// Passes all entries to `sink` in order, and fails unless there are exactly as many as the header promises.
 pub fn read<T: Scalar<Real = f64>>(
     lines: &mut Lines<'_>,
     header: &Header,
     warnings: &mut Vec<Warning>,
-    mut sink: impl FnMut(Entry<T>) -> Result<(), Cause>,
+    mut sink: impl FnMut(&Entries<T>) -> Result<(), Cause> + Send,
 ) -> Result<(), Cause> {
     let promised = header.stored;
+    let mut found = 0;
     let mut positions = (header.storage == Storage::Array).then(|| header.array_positions());
     let mut odd_diagonal = None;
-    for found in 0..promised {
-        let Some(line) = lines.next_data()? else {
-            return Err(lines
-                .error(format!("the header promises {promised} entries, but the file ends after {found}")));
-        };
-        let position = positions.as_mut().and_then(Iterator::next);
-        let entry = parse(&line.text, header, position).map_err(|problem| line.error(problem))?;
-        if entry.row == entry.col && !fits_diagonal(header.symmetry, entry.value) {
-            odd_diagonal.get_or_insert(Warning::Diagonal { line: line.number });
-        }
-        sink(entry)?;
+    lines.parse(
+        |block, (entries, fault): &mut (Entries<T>, Option<Cause>)| {
+            *fault = parse(block, header, entries).err()
+        },
+        |block, (entries, fault)| {
+            let line_of = |entry| block.lines().filter(has_data).nth(entry).expect("an entry has a line");
+            let count = entries.values.len();
+            if (count + usize::from(fault.is_some())) as u64 > promised - found {
+                let line = line_of((promised - found) as usize);
+                let text = quoted(before_comment(line.text));
+                return Err(
+                    line.error(format!("the header promises {promised} entries, but more follow: {text}"))
+                );
+            }
+            fault.take().map_or(Ok(()), Err)?;
+            if let Some(positions) = &mut positions {
+                positions.take(count).for_each(|(row, col)| {
+                    entries.rows.push(row as u32);
+                    entries.cols.push(col as u32);
+                });
+            }
+            if header.symmetry != Symmetry::General && odd_diagonal.is_none() {
+                let is_odd = |(row, col, value)| row == col && !fits_diagonal(header.symmetry, value);
+                odd_diagonal = entries.iter().position(is_odd).map(|entry| line_of(entry).number);
+            }
+            sink(entries)?;
+            found += count as u64;
+            Ok(found)
+        },
+    )?;
+    if found < promised {
+        return Err(lines.error_at_end(format!(
+            "the header promises {promised} entries, but the file ends after {found}"
+        )));
     }
-    warnings.extend(odd_diagonal);
-    match lines.next_data()? {
-        None => Ok(()),
-        Some(line) => Err(line.error(format!(
-            "the header promises {promised} entries, but more follow: {}",
-            quoted(&line.text)
-        ))),
-    }
+    warnings.extend(odd_diagonal.map(|line| Warning::Diagonal { line }));
+    Ok(())
 }
 
 fn fits_diagonal<T: Scalar>(symmetry: Symmetry, value: T) -> bool {
     !value.finite() || symmetry.mirror(value).is_none_or(|image| image == value)
 }
 
-/// One line, which starts with its indices unless an array's order gives the `position`.
+/// Leaves in `entries` the values before the first faulty line. An array's get their places later.
 fn parse<T: Scalar<Real = f64>>(
-    text: &str,
+    block: &Block,
     header: &Header,
-    position: Option<(usize, usize)>,
-) -> Result<Entry<T>, String> {
-    let misshapen = || format!("expected {}, found {}", expected_line(header), quoted(text));
-    let mut words = text.split_ascii_whitespace();
-    let mut word = || words.next().ok_or_else(misshapen);
-    let (row, col) = match position {
-        Some(position) => position,
-        None => (
-            number::index(word()?, "row", header.rows)?,
-            if header.is_vector { 0 } else { number::index(word()?, "column", header.cols)? },
-        ),
-    };
+    entries: &mut Entries<T>,
+) -> Result<(), Cause> {
+    entries.rows.clear();
+    entries.cols.clear();
+    entries.values.clear();
+    for line in block.lines().filter(has_data) {
+        parse_line(Words(line.text), header, entries).map_err(|misread| {
+            line.error(match misread {
+                Misread::Word(problem) => problem,
+                Misread::Shape => {
+                    format!("expected {}, found {}", expected_line(header), quoted(before_comment(line.text)))
+                }
+            })
+        })?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn parse_line<T: Scalar<Real = f64>>(
+    mut words: Words<'_>,
+    header: &Header,
+    entries: &mut Entries<T>,
+) -> Result<(), Misread> {
+    if header.storage == Storage::Coordinate {
+        entries.rows.push(words.index("row", header.rows)?);
+        entries.cols.push(if header.is_vector { 0 } else { words.index("column", header.cols)? });
+    }
     let value = match header.field {
         Field::Pattern => T::ONE,
-        Field::Real => T::from_real(number::value(word()?)?),
-        Field::Complex => T::from_parts(number::value(word()?)?, number::value(word()?)?),
+        Field::Real => T::from_real(words.value()?),
+        Field::Complex => T::from_parts(words.value()?, words.value()?),
     };
-    if words.next().is_some() { Err(misshapen()) } else { Ok(Entry { row, col, value }) }
+    if !words.is_empty() {
+        return Err(Misread::Shape);
+    }
+    entries.values.push(value);
+    Ok(())
 }
 
 fn expected_line(header: &Header) -> String {

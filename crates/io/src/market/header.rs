@@ -1,8 +1,10 @@
 //! The banner and the size line.
 
-use super::lines::{Lines, quoted};
+use super::words::{before_comment, has_data};
+use crate::text::{Lines, quoted};
 use crate::{Cause, MAX_DIMENSION};
 use backsolve_core::Scalar;
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -67,33 +69,44 @@ pub struct Header {
 
 impl Header {
     pub fn read(lines: &mut Lines<'_>) -> Result<Self, Cause> {
-        let line = lines.banner()?.ok_or_else(|| Cause::invalid("the file is empty"))?;
-        let unsized_header = Self::from_banner(&line.text).map_err(|problem| line.error(problem))?;
-        match lines.next_data()? {
-            Some(line) => unsized_header.with_size(&line.text).map_err(|problem| line.error(problem)),
-            None => Err(lines.error("the file ends before the size line")),
+        let unsized_header = loop {
+            let line = lines.next(0)?.ok_or_else(|| Cause::invalid("the file is empty"))?;
+            let text = line.text.trim_ascii();
+            if !text.is_empty() {
+                let signs = text.iter().take_while(|&&byte| byte == b'%').count();
+                break Self::from_banner(&words_of(&text[signs..])).map_err(|problem| line.error(problem))?;
+            }
+        };
+        while let Some(line) = lines.next(0)? {
+            if has_data(&line) {
+                return unsized_header.with_size(&words_of(line.text)).map_err(|problem| line.error(problem));
+            }
         }
+        Err(lines.error_at_end("the file ends before the size line"))
     }
 
     /// Where an array's values go, in the order of the file.
     pub fn array_positions(&self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.cols).flat_map(|j| {
-            let first = match self.symmetry {
-                Symmetry::General => 0,
-                Symmetry::Symmetric | Symmetry::Hermitian => j,
-                Symmetry::Skew => j + 1,
-            };
-            (first..self.rows).map(move |i| (i, j))
-        })
+        (0..self.cols).flat_map(|j| self.stored_rows(j).map(move |i| (i, j)))
+    }
+
+    /// The rows that an array stores of column `j`.
+    pub fn stored_rows(&self, j: usize) -> Range<usize> {
+        let first = match self.symmetry {
+            Symmetry::General => 0,
+            Symmetry::Symmetric | Symmetry::Hermitian => j,
+            Symmetry::Skew => j + 1,
+        };
+        first..self.rows
     }
 
     fn from_banner(text: &str) -> Result<Self, String> {
         let lowercase = text.to_ascii_lowercase();
         let ["matrixmarket", object, storage, field, symmetry] =
-            lowercase.split_ascii_whitespace().collect::<Vec<_>>()[..]
+            lowercase.split_ascii_whitespace().take(6).collect::<Vec<_>>()[..]
         else {
             return Err(format!(
-                "expected a banner like `%%MatrixMarket matrix coordinate real general` in ASCII or UTF-8, found {}",
+                "expected a banner like `%%MatrixMarket matrix coordinate real general`, found {}",
                 quoted(text)
             ));
         };
@@ -113,7 +126,7 @@ impl Header {
     }
 
     fn with_size(self, text: &str) -> Result<Self, String> {
-        let numbers: Result<Vec<u64>, _> = text.split_ascii_whitespace().map(str::parse).collect();
+        let numbers: Result<Vec<u64>, _> = text.split_ascii_whitespace().take(4).map(str::parse).collect();
         let (rows, cols, stored) = match (self.is_vector, self.storage, numbers.as_deref()) {
             (false, Storage::Array, Ok(&[rows, cols])) => (rows, cols, None),
             (false, Storage::Coordinate, Ok(&[rows, cols, stored])) => (rows, cols, Some(stored)),
@@ -141,6 +154,10 @@ impl Header {
         });
         Ok(Header { rows: rows as usize, cols: cols as usize, stored, ..self })
     }
+}
+
+fn words_of(text: &[u8]) -> String {
+    String::from_utf8_lossy(before_comment(text)).into()
 }
 
 fn keyword<K: Copy>(word: &str, meanings: &[(&str, K)]) -> Result<K, String> {

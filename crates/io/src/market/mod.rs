@@ -1,31 +1,35 @@
-//! The Matrix Market format: `lines` → `header` → `entries` → a sink, which is `dense` or `sparse`.
+//! The Matrix Market format: `header` → `entries` → a sink, which is `dense` or `sparse`.
 
 mod dense;
 mod entries;
 mod header;
-mod lines;
-mod number;
 mod sparse;
+mod words;
+mod write;
 
+pub use write::{write, write_sparse};
+
+use crate::text::{Lines, Reader};
 use crate::{AnyMat, Array, Cause, Outline, Part, Stored, Warning};
-use backsolve_core::{Buffer, MatRef, Real, Scalar, c64};
+use backsolve_core::{Buffer, Team, c64};
 use header::{Field, Header, Storage, Symmetry};
-use lines::Lines;
-use std::io::{self, BufRead, Write};
 
-pub fn read(reader: &mut dyn BufRead) -> Result<Array, Cause> {
-    read_with(reader, any_dense)
+/// Parts are read by the ranks of a cluster, which share their host's cores.
+const FOR_PARTS: Team = Team::ALONE;
+
+pub fn read(reader: &mut Reader<'_>) -> Result<Array, Cause> {
+    read_with(reader, Team::default(), any_dense)
 }
 
-pub fn read_stored(reader: &mut dyn BufRead) -> Result<Array<Stored>, Cause> {
-    read_with(reader, |lines, header, warnings| match header.storage {
+pub fn read_stored(reader: &mut Reader<'_>) -> Result<Array<Stored>, Cause> {
+    read_with(reader, Team::default(), |lines, header, warnings| match header.storage {
         Storage::Array => any_dense(lines, header, warnings).map(Stored::Dense),
         Storage::Coordinate => any_sparse(lines, header, warnings, Part::WHOLE),
     })
 }
 
-pub fn outline(reader: &mut dyn BufRead, most_bytes: u64) -> Result<Outline, Cause> {
-    let outlined = read_with(reader, |lines, header, _| {
+pub fn outline(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Outline, Cause> {
+    let outlined = read_with(reader, FOR_PARTS, |lines, header, _| {
         require_credible(lines, header, most_bytes)?;
         let images = if header.symmetry == Symmetry::General { 1 } else { 2 };
         Ok(Outline {
@@ -38,19 +42,19 @@ pub fn outline(reader: &mut dyn BufRead, most_bytes: u64) -> Result<Outline, Cau
     Ok(outlined?.matrix)
 }
 
-pub fn read_part(reader: &mut dyn BufRead, most_bytes: u64, part: Part<'_>) -> Result<Array, Cause> {
-    read_with(reader, |lines, header, warnings| {
+pub fn read_part(reader: &mut Reader<'_>, most_bytes: u64, part: Part<'_>) -> Result<Array, Cause> {
+    read_with(reader, FOR_PARTS, |lines, header, warnings| {
         require_credible(lines, header, most_bytes)?;
         any_dense_part(lines, header, warnings, part)
     })
 }
 
 pub fn read_stored_part(
-    reader: &mut dyn BufRead,
+    reader: &mut Reader<'_>,
     most_bytes: u64,
     part: Part<'_>,
 ) -> Result<Array<Stored>, Cause> {
-    read_with(reader, |lines, header, warnings| {
+    read_with(reader, FOR_PARTS, |lines, header, warnings| {
         require_credible(lines, header, most_bytes)?;
         match header.storage {
             Storage::Array => any_dense_part(lines, header, warnings, part).map(Stored::Dense),
@@ -59,8 +63,8 @@ pub fn read_stored_part(
     })
 }
 
-pub fn entries_per_row(reader: &mut dyn BufRead, most_bytes: u64) -> Result<Buffer<u32>, Cause> {
-    let counted = read_with(reader, |lines, header, _| {
+pub fn entries_per_row(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Buffer<u32>, Cause> {
+    let counted = read_with(reader, FOR_PARTS, |lines, header, _| {
         require_credible(lines, header, most_bytes)?;
         sparse::count_by_row(lines, header)
     });
@@ -77,10 +81,11 @@ fn require_credible(lines: &mut Lines<'_>, header: &Header, most_bytes: u64) -> 
 }
 
 fn read_with<M>(
-    reader: &mut dyn BufRead,
+    reader: &mut Reader<'_>,
+    team: Team,
     sink: impl FnOnce(&mut Lines<'_>, &Header, &mut Vec<Warning>) -> Result<M, Cause>,
 ) -> Result<Array<M>, Cause> {
-    let mut lines = Lines::new(reader);
+    let mut lines = Lines::new(reader, team);
     let header = Header::read(&mut lines)?;
     let mut warnings = Vec::new();
     let matrix = sink(&mut lines, &header, &mut warnings)?;
@@ -118,27 +123,4 @@ fn any_sparse(
             Stored::RealSparse(sparse::read(lines, header, warnings, part)?.within(part)?)
         }
     })
-}
-
-/// Writes `matrix` as a Matrix Market array, in the fewest digits that read back to the same `f64` values.
-pub fn write<T: Scalar>(out: &mut impl Write, matrix: MatRef<'_, T>) -> io::Result<()> {
-    let field = if T::COMPLEX { "complex" } else { "real" };
-    writeln!(out, "%%MatrixMarket matrix array {field} general\n{} {}", matrix.rows(), matrix.cols())?;
-    for j in 0..matrix.cols() {
-        for value in (0..matrix.rows()).map(|i| matrix.at(i, j)) {
-            let (re, im) = (value.re().as_f64(), value.im().as_f64());
-            if T::COMPLEX { writeln!(out, "{re:?} {im:?}") } else { writeln!(out, "{re:?}") }?;
-        }
-    }
-    Ok(())
-}
-
-pub fn write_sparse<T: Scalar>(
-    _to: &mut dyn Write,
-    _shape: (usize, usize),
-    _rows: &[u32],
-    _cols: &[u32],
-    _values: &[T],
-) -> io::Result<()> {
-    Err(io::Error::other("coordinate files cannot be written yet"))
 }
