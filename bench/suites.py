@@ -8,6 +8,7 @@ import numpy as np
 
 import backsolve
 from contenders import Contest, LapackSolve, path_of
+from files import files
 from lapack import band_drivers, drivers
 from least_squares import lstsq
 from measure import isolated
@@ -132,4 +133,5 @@ SUITES: dict[str, tuple[Callable[[Contest, Sequence[int]], None], Sequence[int]]
     "diffusion": (against_petsc, (1_000_000,)),
     "corpus": (corpus, ()),
     "footprint": (footprint, (1_000_000, 10_000_000)),
+    "files": (files, (500,)),
 }
