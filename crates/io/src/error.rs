@@ -19,7 +19,7 @@ impl Error {
     pub fn is_exhaustion(&self) -> bool {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         match &self.cause {
-            Cause::OutOfMemory { .. } | Cause::TooManyEntries(_) => true,
+            Cause::OutOfMemory { .. } | Cause::TooManyEntries(_) | Cause::UnpacksPastMemory { .. } => true,
             Cause::System(error) => matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge),
             Cause::Invalid(_) | Cause::InvalidLine { .. } => false,
         }
@@ -54,6 +54,16 @@ pub enum Cause {
     /// The entries of a sparse matrix do not fit in memory.
     #[error("cannot hold the entries: {0}")]
     TooManyEntries(#[from] OutOfMemory),
+    /// A variable in an archive is larger than all the memory that the process may have.
+    #[error(
+        "a variable unpacks to {unpacked} bytes, past the limit of {limit}, which is all the memory there is"
+    )]
+    UnpacksPastMemory {
+        /// The bytes that it claims.
+        unpacked: u64,
+        /// The bytes that the process may have.
+        limit: u64,
+    },
     /// The operating system or the decompressor failed.
     #[error(transparent)]
     System(#[from] io::Error),

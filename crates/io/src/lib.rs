@@ -6,17 +6,25 @@
 #![forbid(unsafe_code)]
 
 mod array;
+mod boeing;
+mod compressed;
 mod coordinates;
 mod destination;
 mod draft;
 mod error;
 mod format;
 mod market;
+mod matlab;
 mod npy;
+mod npz;
 mod output;
 mod part;
+mod sides;
+mod symmetry;
 mod table;
 mod text;
+mod unpack;
+mod variables;
 mod whole;
 
 pub use array::{AnyMat, Array, Warning};
@@ -28,18 +36,16 @@ pub use output::Output;
 pub use part::{Kept, Outline, Part};
 
 use backsolve_core::Buffer;
-use flate2::read::MultiGzDecoder;
 use format::{Format, Kind};
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
+use unpack::{Gunzip, MOST_COMPRESSION};
 
 /// The most rows or columns that a file may have.
 pub const MAX_DIMENSION: usize = u32::MAX as usize;
 
 const BUFFER_BYTES: usize = 128 << 10;
-/// Deflate's best ratio.
-const MOST_COMPRESSION: u64 = 1032;
 
 /// Reads the matrix or vector in a file. A sparse one is made dense.
 pub fn read(path: &Path) -> Result<Array, Error> {
@@ -107,7 +113,7 @@ fn read_with<R>(
     from_whole: impl FnOnce(Array<Stored>) -> Result<R, Cause>,
 ) -> Result<R, Error> {
     let contents = || {
-        let (path, _variable) = format::split_variable(path);
+        let (path, variable) = format::split_variable(path);
         let Kind { format, is_gzipped } = Kind::to_read(&path)?;
         let file = File::open(path)?;
         let most_bytes = file.metadata()?.len().saturating_mul(if is_gzipped { MOST_COMPRESSION } else { 1 });
@@ -115,14 +121,15 @@ fn read_with<R>(
             Format::Market => from_market(&mut text_of(file, is_gzipped), most_bytes),
             Format::Table { .. } => from_whole(table::read(&mut text_of(file, is_gzipped))?.into_stored()?),
             Format::Npy => from_npy(BufReader::with_capacity(BUFFER_BYTES, file)),
-            Format::Boeing | Format::Npz | Format::Matlab => Err(Cause::invalid("it cannot be read yet")),
+            Format::Boeing => from_whole(boeing::read(&mut text_of(file, is_gzipped))?),
+            Format::Npz => from_whole(npz::read(BufReader::new(file), variable)?),
+            Format::Matlab => from_whole(matlab::read(BufReader::new(file), variable)?),
         }
     };
     contents().map_err(|cause| cause.in_file(path))
 }
 
 fn text_of(file: File, is_gzipped: bool) -> BufReader<Box<dyn Read + Send>> {
-    let bytes: Box<dyn Read + Send> =
-        if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let bytes: Box<dyn Read + Send> = if is_gzipped { Box::new(Gunzip::new(file)) } else { Box::new(file) };
     BufReader::with_capacity(BUFFER_BYTES, bytes)
 }

@@ -1,9 +1,9 @@
 //! NumPy's `.npy` format.
 
-use crate::{AnyMat, Array, BUFFER_BYTES, Cause, MAX_DIMENSION, Outline, Part, Stored, whole};
+use crate::{AnyMat, Array, BUFFER_BYTES, Cause, MAX_DIMENSION, Outline, Part, Stored, array, whole};
 use backsolve_core::{Layout, Mat, MatRef, Scalar, c32, c64};
 use npyz::half::f16;
-use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use std::convert::identity;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -13,51 +13,22 @@ const MAX_HEADER_BYTES: usize = 10_000;
 const MAX_HEADER_NESTING: i32 = 6;
 
 pub fn outline(mut reader: BufReader<File>) -> Result<Outline, Cause> {
-    let shape = matrix_shape(read_header(&mut reader)?.shape())?;
+    let shape = matrix_shape(&read_header(&mut reader)?.0)?;
     reader.rewind()?;
     let empty = Stored::Dense(read(reader, Part::NOTHING)?.matrix);
     Ok(Outline { shape, ..whole::outline(&empty) })
 }
 
-pub fn read(mut reader: BufReader<File>, part: Part<'_>) -> Result<Array, Cause> {
-    let header = read_header(&mut reader)?;
-    if header.uses_pickled_array() {
-        return Err(Cause::invalid("a pickled array of Python objects; save `a.astype(float)` instead"));
-    }
-    let DType::Plain(dtype) = header.dtype() else {
-        return Err(Cause::invalid("a structured array; save its fields as a plain array of numbers"));
-    };
-    let (rows, cols) = matrix_shape(header.shape())?;
-    let is_vector = header.shape().len() == 1;
-    let data_bytes = reader.get_ref().metadata()?.len().saturating_sub(reader.stream_position()?);
-    let data = Data { rows, cols, part, bytes: data_bytes, file: NpyFile::with_header(header, reader) };
-    let matrix = match (dtype.type_char(), dtype.size_field()) {
-        (TypeChar::Float, 2) => AnyMat::F32(data.load(f16::to_f32)?),
-        (TypeChar::Float, 4) => AnyMat::F32(data.load(identity)?),
-        (TypeChar::Float, 8) => AnyMat::F64(data.load(identity)?),
-        (TypeChar::Complex, 8) => AnyMat::C32(data.load(identity)?),
-        (TypeChar::Complex, 16) => AnyMat::C64(data.load(identity)?),
-        (TypeChar::Bool, 1) => AnyMat::F64(data.load::<bool, _>(f64::from)?),
-        (TypeChar::Int, 1) => AnyMat::F64(data.load::<i8, _>(f64::from)?),
-        (TypeChar::Int, 2) => AnyMat::F64(data.load::<i16, _>(f64::from)?),
-        (TypeChar::Int, 4) => AnyMat::F64(data.load::<i32, _>(f64::from)?),
-        (TypeChar::Int, 8) => AnyMat::F64(data.load(|value: i64| value as f64)?),
-        (TypeChar::Uint, 1) => AnyMat::F64(data.load::<u8, _>(f64::from)?),
-        (TypeChar::Uint, 2) => AnyMat::F64(data.load::<u16, _>(f64::from)?),
-        (TypeChar::Uint, 4) => AnyMat::F64(data.load::<u32, _>(f64::from)?),
-        (TypeChar::Uint, 8) => AnyMat::F64(data.load(|value: u64| value as f64)?),
-        _ => {
-            return Err(Cause::invalid(format!(
-                "the dtype `{dtype}` is not supported; save `a.astype(float)` or `a.astype(complex)` instead"
-            )));
-        }
-    };
-    Ok(Array::new(matrix, is_vector))
+pub fn read(reader: BufReader<File>, part: Part<'_>) -> Result<Array, Cause> {
+    let bytes = reader.get_ref().metadata()?.len();
+    Data::open(reader, bytes)?.matrix(part)
 }
 
+/// The header, and its length.
+///
 /// `npyz` allocates whatever length the header claims, takes exponential time on nested brackets, and
 /// multiplies the dimensions unchecked, so it is shown only headers that are harmless in those ways.
-fn read_header(reader: &mut impl Read) -> Result<NpyHeader, Cause> {
+pub fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, u64), Cause> {
     let broken = |problem: &str| Cause::invalid(format!("broken .npy header: {problem}"));
     let mut bytes = Vec::new();
     reader.take(12).read_to_end(&mut bytes)?;
@@ -84,6 +55,7 @@ fn read_header(reader: &mut impl Read) -> Result<NpyHeader, Cause> {
     }
     // A syntax error comes with a drawing of several lines.
     NpyHeader::from_reader(bytes.as_slice())
+        .map(|header| (header, bytes.len() as u64))
         .map_err(|error| broken(error.to_string().split(": syntax error").next().unwrap_or_default()))
 }
 
@@ -95,7 +67,30 @@ fn deepest_nesting(text: &str) -> i32 {
     depths.max().unwrap_or(0)
 }
 
-fn matrix_shape(shape: &[u64]) -> Result<(usize, usize), Cause> {
+/// The type of the entries, if they are numbers.
+fn number_type(header: &NpyHeader) -> Result<TypeStr, Cause> {
+    use TypeChar::{Bool, Complex, Float, Int, Uint};
+    match header.dtype() {
+        _ if header.uses_pickled_array() => Err(Cause::invalid(
+            "a pickled array of Python objects; save `a.astype(float)` instead, or a sparse matrix with \
+             `scipy.sparse.save_npz`",
+        )),
+        DType::Plain(dtype) if matches!(dtype.type_char(), Bool | Int | Uint | Float | Complex) => Ok(dtype),
+        DType::Plain(dtype) => Err(unsupported(&dtype)),
+        _ => Err(Cause::invalid("a structured array; save its fields as a plain array of numbers")),
+    }
+}
+
+fn unsupported(dtype: &TypeStr) -> Cause {
+    Cause::invalid(format!(
+        "the dtype `{dtype}` is not supported; save `a.astype(float)` or `a.astype(complex)` instead"
+    ))
+}
+
+/// The rows and columns of a matrix or vector of numbers; or what else the array is.
+pub fn matrix_shape(header: &NpyHeader) -> Result<(usize, usize), Cause> {
+    number_type(header)?;
+    let shape = header.shape();
     if shape.iter().any(|&dimension| dimension > MAX_DIMENSION as u64) {
         return Err(Cause::invalid(format!("the shape {shape:?} has a dimension over {MAX_DIMENSION}")));
     }
@@ -110,18 +105,65 @@ fn matrix_shape(shape: &[u64]) -> Result<(usize, usize), Cause> {
 }
 
 /// What follows the header.
-struct Data<'a> {
-    rows: usize,
-    cols: usize,
-    part: Part<'a>,
+pub struct Data<R: Read> {
     bytes: u64,
-    file: NpyFile<BufReader<File>>,
+    file: NpyFile<R>,
 }
 
-impl Data<'_> {
+impl<R: Read + Seek> Data<R> {
+    /// Reads the header of a file that has `bytes` in all.
+    pub fn open(mut reader: R, bytes: u64) -> Result<Self, Cause> {
+        let (header, length) = read_header(&mut reader)?;
+        Ok(Data { bytes: bytes.saturating_sub(length), file: NpyFile::with_header(header, reader) })
+    }
+
+    pub fn matrix(self, part: Part<'_>) -> Result<Array, Cause> {
+        let (shape, is_vector) = (matrix_shape(self.file.header())?, self.file.shape().len() == 1);
+        Ok(Array::new(self.any(shape, part)?, is_vector))
+    }
+
+    /// An array of any shape as one column, in the order of the file.
+    pub fn flat(self) -> Result<AnyMat, Cause> {
+        let length = self.file.len() as usize;
+        self.any((length, 1), Part::WHOLE)
+    }
+
+    /// A short ASCII string, stored as bytes or as Unicode.
+    pub fn word(self) -> Result<String, Cause> {
+        let mut bytes = Vec::new();
+        self.file.into_inner().take(self.bytes.min(MAX_HEADER_BYTES as u64)).read_to_end(&mut bytes)?;
+        Ok(bytes.into_iter().filter(|&byte| byte != 0).map(char::from).collect())
+    }
+
+    fn any(self, shape: (usize, usize), part: Part<'_>) -> Result<AnyMat, Cause> {
+        let dtype = number_type(self.file.header())?;
+        Ok(match (dtype.type_char(), dtype.size_field()) {
+            (TypeChar::Float, 2) => AnyMat::F32(self.load(shape, part, f16::to_f32)?),
+            (TypeChar::Float, 4) => AnyMat::F32(self.load(shape, part, identity)?),
+            (TypeChar::Float, 8) => AnyMat::F64(self.load(shape, part, identity)?),
+            (TypeChar::Complex, 8) => AnyMat::C32(self.load(shape, part, identity)?),
+            (TypeChar::Complex, 16) => AnyMat::C64(self.load(shape, part, identity)?),
+            (TypeChar::Bool, 1) => AnyMat::F64(self.load::<bool, _>(shape, part, f64::from)?),
+            (TypeChar::Int, 1) => AnyMat::F64(self.load::<i8, _>(shape, part, f64::from)?),
+            (TypeChar::Int, 2) => AnyMat::F64(self.load::<i16, _>(shape, part, f64::from)?),
+            (TypeChar::Int, 4) => AnyMat::F64(self.load::<i32, _>(shape, part, f64::from)?),
+            (TypeChar::Int, 8) => AnyMat::F64(self.load(shape, part, |value: i64| value as f64)?),
+            (TypeChar::Uint, 1) => AnyMat::F64(self.load::<u8, _>(shape, part, f64::from)?),
+            (TypeChar::Uint, 2) => AnyMat::F64(self.load::<u16, _>(shape, part, f64::from)?),
+            (TypeChar::Uint, 4) => AnyMat::F64(self.load::<u32, _>(shape, part, f64::from)?),
+            (TypeChar::Uint, 8) => AnyMat::F64(self.load(shape, part, |value: u64| value as f64)?),
+            _ => return Err(unsupported(&dtype)),
+        })
+    }
+
     /// Reads values of type `S` straight into a matrix that has the file's layout.
-    fn load<S: Deserialize, T: Scalar>(self, convert: impl Fn(S) -> T) -> Result<Mat<T>, Cause> {
-        let Data { rows, cols, part, bytes, file } = self;
+    fn load<S: Deserialize, T: Scalar>(
+        self,
+        (rows, cols): (usize, usize),
+        part: Part<'_>,
+        convert: impl Fn(S) -> T,
+    ) -> Result<Mat<T>, Cause> {
+        let Data { bytes, file } = self;
         let promised = rows as u128 * cols as u128 * size_of::<S>() as u128;
         if promised != u128::from(bytes) {
             return Err(Cause::invalid(format!(
@@ -135,9 +177,7 @@ impl Data<'_> {
         } else {
             (part.cols, part.rows, rows)
         };
-        let (rows, cols) = part.shape_in(rows, cols)?;
-        let mut matrix =
-            Mat::new(rows, cols, layout).map_err(|refusal| Cause::OutOfMemory { rows, cols, refusal })?;
+        let mut matrix = array::allocate(part.shape_in(rows, cols)?, layout)?;
         let mut next = 0;
         for (line, entries) in matrix.as_mut_slice().chunks_mut(within.count(line_len).max(1)).enumerate() {
             let start = lines.index(line) as u64 * line_len as u64;
@@ -173,10 +213,18 @@ fn write_as<S: Scalar + AutoSerialize, T: Scalar>(
     matrix: MatRef<'_, T>,
     shape: &[u64],
 ) -> io::Result<()> {
+    let columns = (0..matrix.cols()).flat_map(|j| (0..matrix.rows()).map(move |i| matrix.at(i, j)));
+    write_all(out, shape, columns.map(Scalar::cast::<S>))
+}
+
+/// Writes an array whose first index runs fastest.
+pub fn write_all<S: AutoSerialize>(
+    out: &mut impl Write,
+    shape: &[u64],
+    values: impl IntoIterator<Item = S>,
+) -> io::Result<()> {
     let options = npyz::WriteOptions::<S>::new().default_dtype().shape(shape).order(Order::Fortran);
     let mut writer = options.writer(out).begin_nd()?;
-    for j in 0..matrix.cols() {
-        writer.extend((0..matrix.rows()).map(|i| matrix.at(i, j).cast()))?;
-    }
+    writer.extend(values)?;
     writer.finish()
 }

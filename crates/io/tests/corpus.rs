@@ -30,13 +30,14 @@ fn files_match_their_index() {
     for line in index.lines().skip(1) {
         let row: HashMap<_, _> = columns.clone().zip(line.split('\t')).collect();
         let name = row["file"];
-        if !name.starts_with("mtx/") && !name.ends_with(".npy") {
-            continue;
-        }
-        let array = match backsolve_io::read(&folder.join(name)) {
+        let name =
+            if row["variable"].is_empty() { name.to_owned() } else { format!("{name}:{}", row["variable"]) };
+        let array = match backsolve_io::read(&folder.join(&name)) {
             Ok(array) => array,
             Err(error) => {
                 assert_eq!(row["expect"], "either", "{error}");
+                assert!(!error.to_string().contains("unknown format"), "{error}");
+                println!("{error}");
                 continue;
             }
         };

@@ -42,7 +42,7 @@ fn every_storage_and_symmetry() {
 fn every_format() {
     let folder = tempfile::tempdir().unwrap();
     let matrix = Mat::from_fn(3100, 4, |i, j| (4 * i + j) as f64).unwrap();
-    for path in ["a.mtx", "a.mtx.gz", "a.npy"].map(|name| folder.path().join(name)) {
+    for path in ["a.mtx", "a.mtx.gz", "a.npy", "a.npz"].map(|name| folder.path().join(name)) {
         Output::new(&path).unwrap().write(matrix.view(), false).unwrap();
         assert_parts_match(&path);
     }

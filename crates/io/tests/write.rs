@@ -15,13 +15,13 @@ fn assert_round_trip<T: Scalar>(rows: usize, cols: usize, value: impl Fn(usize) 
         let entries = (0..rows * cols).map(|k| view.at(k % rows, k / rows));
         entries.map(|entry| [entry.re(), entry.im()].map(|part| part.as_f64().to_bits())).collect()
     };
-    for name in ["x.mtx", "x.mtx.gz", "x.npy"] {
+    for name in ["x.mtx", "x.mtx.gz", "x.npy", "x.npz"] {
         let path = folder.path().join(name);
         Output::new(&path).unwrap().write(matrix, true).unwrap();
         let array = read(&path).unwrap();
-        assert_eq!(array.is_vector, name == "x.npy" && cols == 1);
+        assert_eq!(array.is_vector, name.starts_with("x.np") && cols == 1);
         assert_eq!(array.matrix.is_complex(), T::COMPLEX);
-        assert_eq!(array.matrix.is_double(), name != "x.npy" || size_of::<T::Real>() == 8);
+        assert_eq!(array.matrix.is_double(), !name.starts_with("x.np") || size_of::<T::Real>() == 8);
         let back = array.matrix.cast::<T>().unwrap();
         assert_eq!(back.view().shape(), (rows, cols));
         assert_eq!(bits(back.view()), bits(matrix), "{name}");

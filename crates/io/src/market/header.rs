@@ -1,9 +1,9 @@
 //! The banner and the size line.
 
 use super::words::{before_comment, has_data};
+pub use crate::symmetry::Symmetry;
 use crate::text::{Lines, quoted};
 use crate::{Cause, MAX_DIMENSION};
-use backsolve_core::Scalar;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,26 +17,6 @@ pub enum Field {
     Real,
     Complex,
     Pattern,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Symmetry {
-    General,
-    Symmetric,
-    Skew,
-    Hermitian,
-}
-
-impl Symmetry {
-    /// The value at (j, i) that `value` at (i, j) implies.
-    pub fn mirror<T: Scalar>(self, value: T) -> Option<T> {
-        match self {
-            Symmetry::General => None,
-            Symmetry::Symmetric => Some(value),
-            Symmetry::Skew => Some(-value),
-            Symmetry::Hermitian => Some(value.conjugate()),
-        }
-    }
 }
 
 const IS_VECTOR: &[(&str, bool)] = &[("matrix", false), ("vector", true)];

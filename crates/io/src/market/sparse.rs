@@ -2,10 +2,9 @@
 
 use super::entries;
 use super::header::{Header, Symmetry};
-use crate::coordinates::push;
 use crate::text::Lines;
 use crate::{Cause, Coordinates, Kept, Part, Warning};
-use backsolve_core::{Buffer, OutOfMemory, Scalar, c64};
+use backsolve_core::{Buffer, Scalar, c64};
 
 /// Keeps those in `part`, and with a symmetry their mirror images.
 pub fn read<T: Scalar<Real = f64>>(
@@ -32,16 +31,7 @@ pub fn read<T: Scalar<Real = f64>>(
         }
         Ok(())
     })?;
-    if !is_mirrored {
-        return Ok(matrix);
-    }
-    warnings.extend(mirrored_pair(&matrix)?);
-    for stored in 0..matrix.values.len() {
-        let (row, col) = (matrix.rows[stored], matrix.cols[stored]);
-        if let Some(image) = header.symmetry.mirror(matrix.values[stored]).filter(|_| row != col) {
-            matrix.push(col, row, image)?;
-        }
-    }
+    warnings.extend(header.symmetry.expand(&mut matrix)?);
     Ok(matrix)
 }
 
@@ -58,18 +48,4 @@ pub fn count_by_row(lines: &mut Lines<'_>, header: &Header) -> Result<Buffer<u32
         Ok(())
     })?;
     Ok(counts)
-}
-
-/// The first place where both (i, j) and (j, i) are stored and not zero.
-fn mirrored_pair<T: Scalar>(stored: &Coordinates<T>) -> Result<Option<Warning>, OutOfMemory> {
-    let nonzeros =
-        || stored.entries().filter(|&(.., value)| value != T::ZERO).map(|(row, col, _)| (row, col));
-    if !(nonzeros().any(|(row, col)| row < col) && nonzeros().any(|(row, col)| row > col)) {
-        return Ok(None);
-    }
-    let mut images = Vec::new();
-    nonzeros().filter(|(row, col)| row < col).try_for_each(|(row, col)| push(&mut images, (col, row)))?;
-    images.sort_unstable();
-    let first = nonzeros().filter(|place| images.binary_search(place).is_ok()).min();
-    Ok(first.map(|(row, col)| Warning::BothTriangles { row: row + 1, col: col + 1 }))
 }

@@ -76,6 +76,8 @@ struct Source<'a> {
     unfinished: Vec<u8>,
     lines: u64,
     bytes: u64,
+    /// Whether the last line had no end of its own.
+    is_unended: bool,
 }
 
 impl Source<'_> {
@@ -88,7 +90,10 @@ impl Source<'_> {
             let searched = bytes.len().saturating_sub(1);
             bytes.reserve(BLOCK_BYTES);
             if (&mut self.reader).take(BLOCK_BYTES as u64).read_to_end(bytes)? < BLOCK_BYTES {
-                bytes.extend(bytes.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+                if bytes.last().is_some_and(|&last| last != b'\n') {
+                    self.is_unended = true;
+                    bytes.push(b'\n');
+                }
                 break bytes.len();
             }
             // A carriage return at the very end may yet be followed by a line feed.
@@ -140,7 +145,7 @@ impl<'a> Lines<'a> {
     /// UTF-16 needs its byte-order mark. Other text stays bytes, so labels may be in any extension of ASCII.
     pub fn new(reader: &'a mut Reader<'a>, team: Team) -> Self {
         let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
-        let source = Source { reader, unfinished: Vec::new(), lines: 0, bytes: 0 };
+        let source = Source { reader, unfinished: Vec::new(), lines: 0, bytes: 0, is_unended: false };
         Lines { source, block: Block::default(), team }
     }
 
@@ -179,6 +184,11 @@ impl<'a> Lines<'a> {
             |(block, parsed)| parse(block, parsed),
             |(block, parsed)| block.require_numbers(keep(block, parsed)?),
         )
+    }
+
+    /// Whether the file stops in the middle of the line that was read last.
+    pub fn is_unended(&self) -> bool {
+        self.source.is_unended && self.block.lines_before == self.source.lines
     }
 
     /// An error at the file's last line, once all have been read.
