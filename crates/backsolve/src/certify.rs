@@ -14,9 +14,8 @@ use backsolve_core::{MatMut, Real, vector};
 use backsolve_iterate::condition::{self, Estimate};
 use backsolve_iterate::{Budget, Measure, Refined, System, backward_error_limit, refine};
 
-const PROBE_SEED: u64 = 0x9E37_79B9_7F4A_7C15;
 /// No singular matrix lets the probe's residual fall this far, but by a chance of about √n times this.
-const PROBE_RESIDUAL: f64 = 1.0 / (1 << 24) as f64;
+pub(crate) const PROBE_RESIDUAL: f64 = 1.0 / (1 << 24) as f64;
 /// Factors are unstable if a first answer is this many times worse than their precision allows.
 const UNSTABLE: f64 = 1000.0;
 /// Within this factor of the limit, the condition gets a second look.
@@ -72,7 +71,7 @@ pub(crate) fn solve_with_probe<T: Element>(
     let mut sides = RightSides::new(system, b, probes)?;
     let (n, cols) = (system.order(), sides.count());
     let probe = cols + probes - 1;
-    let mut random = Random::new(PROBE_SEED);
+    let mut random = Random::probe();
     (cols..=probe).for_each(|col| sides.b.col_mut(col).fill_with(|| random.uniform()));
 
     let is_low = matches!(grade, Grade::Low { .. });
@@ -180,9 +179,13 @@ fn accept<T: Scalar>(n: usize, grade: Grade, refined: &Refined<T>, cols: usize) 
 
 /// Whether the probe's solution, and an `estimate` of ‖Â⁻¹‖₁, rule out a condition near the limit.
 fn is_far_from_limit<T: Element>(system: Scaled<'_, T>, image: &[T], estimate: f64) -> bool {
-    // The probe's entries are of size ¼, so but for a rare chance this bounds the inverse from above.
-    let bound = (32.0 * vector::norm_1(image).as_f64()).max(estimate);
-    system.cols.norm * bound * T::ROUNDOFF * FAR_FROM_LIMIT <= 1.0
+    is_clear_of_limit::<T>(system.cols.norm * vector::norm_1(image).as_f64(), system.cols.norm * estimate)
+}
+
+/// The same, from ‖Â‖₁‖Â⁻¹p‖₁ for the probe p, and an estimate of the condition.
+pub(crate) fn is_clear_of_limit<T: Scalar>(growth: f64, condition: f64) -> bool {
+    // The probe's entries are of size ¼, so but for a rare chance this bounds the condition from above.
+    [32.0 * growth, condition].into_iter().all(|bound| bound * T::ROUNDOFF * FAR_FROM_LIMIT <= 1.0)
 }
 
 /// Estimates 1/(‖Â‖₁‖Â⁻¹‖₁) from the probe, which is the last column of `refined`.

@@ -1,12 +1,15 @@
 //! Solves that factor, check and estimate in one pass, for systems with too little arithmetic to pay for the
 //! ladder's steps. They can accept an answer, but leave every refusal, and anything in doubt, to the ladder.
 
+use crate::certify::{PROBE_RESIDUAL, is_clear_of_limit};
 use crate::ladder::Rung;
+use crate::matrix::Matrix;
 use crate::plan::Plan;
-use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, StackRef, Structure};
+use crate::route::Outcome;
+use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, Solver, StackRef, Structure};
 use backsolve_core::{Buffer, MatMut, Real};
 use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
-use backsolve_dense::{Engine, Findings, RowScaling};
+use backsolve_dense::{Engine, Findings, RowScaling, SmallMethod, THIN};
 use backsolve_iterate::backward_error_limit;
 
 /// Whether a fused solve's answer passes with so much room that no second look could change the verdict.
@@ -24,6 +27,32 @@ fn takes_scaled_answer<T: Scalar>(n: usize, findings: &mut Findings, scaled: Fin
     let first_passes = is_clearly_solved::<T>(n, Findings { backward_error, ..scaled });
     *findings = if first_passes { Findings { backward_error, ..scaled } } else { scaled };
     !first_passes
+}
+
+/// Solves a small, full system with few right-hand sides, by the ladder's first rung. `None` leaves it in doubt.
+pub(crate) fn solve_small<T: Element>(
+    solver: &Solver<'_>,
+    engine: Engine<'_>,
+    a: MatRef<'_, T>,
+    (b, x): (MatRef<'_, T>, MatMut<'_, T>),
+) -> Option<Outcome<T>> {
+    (solver.method == Method::Auto && (1..=THIN).contains(&b.cols())).then_some(())?;
+    let whole = Matrix::Full(a);
+    let Rung { method, double } =
+        Rung::first(solver, (whole, &Plan::Full), whole.may_be_hermitian(engine), b.cols()).ok()?;
+    (double && method != Method::Ldlt).then_some(())?;
+    let found = backsolve_dense::solve_small(engine, (a, method == Method::Cholesky), b, x)?;
+    let is_clear = found.backward_error <= 0.5 * backward_error_limit::<T>(a.rows())
+        && found.probe_residual <= PROBE_RESIDUAL
+        && is_clear_of_limit::<T>(found.probe_growth * found.unevenness, found.condition * found.unevenness);
+    let report = Report {
+        method,
+        structure: Structure::used::<T>(&Plan::Full, method, found.method == SmallMethod::Dominant),
+        backward_error: found.backward_error,
+        rcond: Some(found.condition.recip().min(1.0)),
+        ..Report::of_nothing::<T>(engine)
+    };
+    is_clear.then(|| Outcome { relative_norm: found.relative_norm, ..report.into() })
 }
 
 /// Solves with a diagonal or a narrow band, if `method` allows it. `None` leaves the system in doubt.

@@ -50,6 +50,11 @@ impl Route<'_> {
                 let band = OwnedMatrix::band(self.engine, a.rows(), (lower, upper), |i, j| a.at(i, j))?;
                 return self.solve_own_band(band, (lower, upper), (b, x));
             }
+            Plan::Full if !self.keeps_factors => {
+                if let Some(outcome) = fused::solve_small(&self.solver, self.engine, a, (b, x.view_mut())) {
+                    return Ok(outcome);
+                }
+            }
             _ => {}
         }
         let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Full(a), &plan), (b, x))?;

@@ -14,6 +14,12 @@ impl Random {
         Random(seed)
     }
 
+    /// The stream from which checks draw their vectors.
+    #[inline]
+    pub fn probe() -> Self {
+        Random(0x9E37_79B9_7F4A_7C15)
+    }
+
     /// The next number. A complex one takes two steps.
     #[inline]
     pub fn uniform<T: Scalar>(&mut self) -> T {

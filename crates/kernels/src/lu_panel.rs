@@ -2,9 +2,10 @@
 //! column before it, applies all earlier columns, and finds the pivot.
 
 use crate::Kernels;
-use crate::lanes::{Factor, Lanes, for_vectors};
+use crate::lanes::{Factor, Lanes, for_vectors, parts};
 use crate::substitute::reciprocal;
 use backsolve_core::{MatMut, Real, Scalar};
+use num_traits::Float;
 
 pub(crate) type Kernel<T> = unsafe fn(MatMut<'_, T>, &mut [usize], Pivoting);
 
@@ -94,10 +95,15 @@ impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
 
     /// The first row with the largest entry. NaN, and the zeros in unused lanes, never win.
     #[inline(always)]
-    unsafe fn pivot_row(&self) -> usize {
-        let losers = V::splat(T::Real::nearest(f64::NEG_INFINITY));
-        let first = self.best.largest().if_greater(self.best, losers, self.minus_row).largest();
-        (-first.to_array()[0].as_f64()).to_int_unchecked::<i64>() as usize
+    unsafe fn pivot_row(&self, largest: V) -> usize {
+        let winners = self.best.equal_lanes(largest);
+        let minus_row = if winners.count_ones() as usize == parts::<T>() {
+            self.minus_row.to_array()[winners.trailing_zeros() as usize % V::LANES]
+        } else {
+            let losers = V::splat(T::Real::nearest(f64::NEG_INFINITY));
+            largest.if_greater(self.best, losers, self.minus_row).largest().to_array()[0]
+        };
+        (-minus_row.as_f64()).to_int_unchecked::<i64>() as usize
     }
 }
 
@@ -136,12 +142,23 @@ pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
                 }
                 for_vectors!(i, count in top..rows, V::WIDTH => { sweep.advance::<1>(i, count) });
 
-                let row = if pivoting == Pivoting::Partial { sweep.pivot_row() } else { col };
+                let largest = sweep.best.largest();
+                let row = if pivoting == Pivoting::Partial { sweep.pivot_row(largest) } else { col };
                 pivots[col] = row;
                 let pivot = *sweep.at(row, col);
-                let (boost, inverse) =
-                    if pivot == T::ZERO { (T::Real::ONE, T::ONE) } else { reciprocal(pivot) };
-                (sweep.boost, sweep.inverse) = (V::splat(boost), Factor::of(inverse));
+                if !T::COMPLEX
+                    && pivoting == Pivoting::Partial
+                    && pivot.abs1() >= T::Real::min_positive_value()
+                {
+                    // This division need not wait for the row.
+                    let inverse = one.div(largest);
+                    let inverse = V::splat(pivot.re()).if_greater(zero, inverse, zero.sub(inverse));
+                    (sweep.boost, sweep.inverse) = (one, Factor::of_lanes::<T>(inverse, false));
+                } else {
+                    let (boost, inverse) =
+                        if pivot == T::ZERO { (T::Real::ONE, T::ONE) } else { reciprocal(pivot) };
+                    (sweep.boost, sweep.inverse) = (V::splat(boost), Factor::of(inverse));
+                }
                 for j in 0..cols {
                     std::ptr::swap(sweep.at(col, j), sweep.at(row, j));
                 }

@@ -26,6 +26,7 @@ pub struct Kernels<T: Scalar> {
     pub(crate) lu_panel: lu_panel::Kernel<T>,
     pub(crate) small_lu: small::lu::Kernel<T>,
     pub(crate) small_cholesky: small::cholesky::Kernel<T>,
+    pub(crate) small_cholesky_copy: small::cholesky::CopyKernel<T>,
     /// For a lower triangle, and for an upper one.
     pub(crate) small_solve: [small::solve::Kernel<T>; 2],
     pub(crate) stack: stack::Kernel<T>,
@@ -54,6 +55,7 @@ impl<T: Scalar> Kernels<T> {
             lu_panel: lu_panel::factor::<T, V>,
             small_lu: small::lu::factor::<T, V>,
             small_cholesky: small::cholesky::factor::<T, V>,
+            small_cholesky_copy: small::cholesky::copy_out::<T, V>,
             small_solve: [small::solve::solve::<T, V, false>, small::solve::solve::<T, V, true>],
             stack: stack::solve::<T, V>,
             survey: survey::survey::<T, V>,

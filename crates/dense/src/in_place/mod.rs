@@ -6,7 +6,7 @@ mod by_rows;
 mod cholesky;
 mod lu;
 mod plain;
-mod tiny;
+pub(crate) mod tiny;
 
 pub use cholesky::{Half, factor_cholesky, solve_cholesky};
 pub use lu::{Op, factor_lu, solve_lu};

@@ -10,7 +10,7 @@ use backsolve_core::{MatMut, MatRef, Scalar};
 use num_traits::Float;
 
 /// The largest orders at which these loops win.
-const MOST_LU: usize = 12;
+pub(crate) const MOST_LU: usize = 12;
 const MOST_CHOLESKY: usize = 8;
 /// Up to this order they win with any number of real right-hand sides.
 const MOST_WITH_MANY_SIDES: usize = 4;
@@ -28,19 +28,19 @@ macro_rules! for_order {
     };
 }
 
-pub(super) fn factor_lu<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, pivots: &mut [i32]) -> Option<()> {
+pub(crate) fn factor_lu<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, pivots: &mut [i32]) -> Option<()> {
     let n = Some(a.rows()).filter(|&n| n == a.cols() && n <= engine.block(MOST_LU))?;
     for_order!(n, MOST_LU, lu(a, pivots))
 }
 
 /// On the lower triangle.
-pub(super) fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>) -> Option<Result<(), usize>> {
+pub(crate) fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>) -> Option<Result<(), usize>> {
     let n = Some(a.rows()).filter(|&n| n <= engine.block(MOST_CHOLESKY))?;
     for_order!(n, MOST_CHOLESKY, cholesky(a))
 }
 
 /// B ← U⁻¹L⁻¹B
-pub(super) fn solve_both<T: Element>(
+pub(crate) fn solve_both<T: Element>(
     engine: Engine<'_>,
     l: (MatRef<'_, T>, Diagonal),
     u: (MatRef<'_, T>, Diagonal),

@@ -70,7 +70,7 @@ fn check_cholesky<T: Element>(engine: Engine<'_>, random: &mut Random, n: usize,
     load(&mut factor);
     factor.view_mut()[(2 * n / 3, 2 * n / 3)] = -T::ONE;
     assert_eq!(factor_cholesky(engine, factor.view_mut(), half), Err(2 * n / 3));
-assert_eq!(finite_entries(&factor), n * (n + 1) / 2);
+    assert_eq!(finite_entries(&factor), n * (n + 1) / 2);
     load(&mut factor);
     assert_eq!(factor_cholesky(engine, factor.view_mut(), half), Ok(()));
     assert_eq!(finite_entries(&factor), n * (n + 1) / 2);

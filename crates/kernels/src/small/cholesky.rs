@@ -4,41 +4,64 @@ use super::{Lines, Tile, for_tiles, side, turn};
 use crate::Kernels;
 use crate::lanes::{Factor, Lanes, for_vectors};
 use crate::vector::MOST_LANES;
-use backsolve_core::{MatMut, Scalar, padded_stride};
+use backsolve_core::{MatMut, MatRef, Scalar, padded_stride};
 
-pub(crate) type Kernel<T> = unsafe fn(MatMut<'_, T>, &mut [T]) -> Result<(), usize>;
+pub(crate) type Kernel<T> = unsafe fn(MatRef<'_, T>, &mut [T]) -> Result<(), usize>;
+pub(crate) type CopyKernel<T> = unsafe fn(MatMut<'_, T>, &mut [T]);
+
+/// The distance between the columns of L in its scratch.
+fn stride_for<T: Scalar>(order: usize) -> usize {
+    padded_stride::<T>(order.next_multiple_of(MOST_LANES))
+}
 
 impl<T: Scalar> Kernels<T> {
     /// The scratch that [`Self::factor_small_cholesky`] needs for this order.
     pub fn small_cholesky_scratch(order: usize) -> usize {
-        let padded = order.next_multiple_of(MOST_LANES);
-        padded * padded_stride::<T>(padded) + MOST_LANES
+        order.next_multiple_of(MOST_LANES) * stride_for::<T>(order) + MOST_LANES
     }
 
     /// Overwrites the lower triangle of `a`, whose rows or columns are contiguous, with L, and touches no other entry.
     /// An error is the first row whose pivot is not positive. The diagonal then has L's before it, and that pivot.
     pub fn factor_small_cholesky(&self, a: MatMut<'_, T>, scratch: &mut [T]) -> Result<(), usize> {
-        assert!(a.rows() == a.cols() && (a.has_contiguous_rows() || a.has_contiguous_cols()));
-        assert!(scratch.len() >= Self::small_cholesky_scratch(a.rows()));
+        let outcome = self.small_cholesky_apart(a.view(), scratch).map(drop);
+        // SAFETY: as there, and the scratch holds L.
+        unsafe { (self.small_cholesky_copy)(a, scratch) };
+        outcome
+    }
+
+    /// The same, with L left in the lower triangle of a part of `scratch`.
+    pub fn small_cholesky_apart<'a>(
+        &self,
+        a: MatRef<'_, T>,
+        scratch: &'a mut [T],
+    ) -> Result<MatRef<'a, T>, usize> {
+        let n = a.rows();
+        assert!(a.cols() == n && (a.has_contiguous_rows() || a.has_contiguous_cols()) && !a.is_conjugated());
+        assert!(scratch.len() >= Self::small_cholesky_scratch(n));
         // SAFETY: the table's instruction set is available, and the arguments were just checked.
-        unsafe { (self.small_cholesky)(a, scratch) }
+        unsafe { (self.small_cholesky)(a, scratch) }?;
+        Ok(MatMut::from_rows(scratch, n, n, stride_for::<T>(n)).t().into_view())
     }
 }
 
-/// # Safety
-/// The CPU has `V`; `a` is square, with contiguous rows or columns; `buffer` is its scratch.
-pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
-    mut a: MatMut<'_, T>,
-    buffer: &mut [T],
-) -> Result<(), usize> {
-    let (n, side) = (a.rows(), side::<T, V>());
-    let (order, by_cols) = (n.next_multiple_of(side), a.has_contiguous_cols());
-    let stride = padded_stride::<T>(order);
-    let l = Lines { start: buffer.as_mut_ptr(), stride: stride as isize };
+/// The lines of `a`, whether they are its columns, and the columns of L.
+fn lines_of<T: Scalar>(a: MatRef<'_, T>, scratch: &mut [T]) -> ((Lines<T>, bool), Lines<T>) {
+    let by_cols = a.has_contiguous_cols();
     let given =
-        Lines { stride: if by_cols { a.col_stride() } else { a.row_stride() }, start: a.as_mut_ptr() };
-    copy_in::<T, V>(l, (given, by_cols), (n, order));
-    let outcome = (0..order).step_by(side).try_for_each(|first| {
+        Lines { stride: if by_cols { a.col_stride() } else { a.row_stride() }, start: a.as_ptr().cast_mut() };
+    ((given, by_cols), Lines { start: scratch.as_mut_ptr(), stride: stride_for::<T>(a.rows()) as isize })
+}
+
+/// # Safety
+/// The CPU has `V`; `a` is square, with contiguous rows or columns; `scratch` is large enough for it.
+pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
+    a: MatRef<'_, T>,
+    scratch: &mut [T],
+) -> Result<(), usize> {
+    let (n, side, (given, l)) = (a.rows(), side::<T, V>(), lines_of(a, scratch));
+    let order = n.next_multiple_of(side);
+    copy_in::<T, V>(l, given, (n, order));
+    (0..order).step_by(side).try_for_each(|first| {
         let mut inverses = [T::Real::ONE; MOST_LANES];
         let square = if side > V::WIDTH { factor_square::<T, V, 2> } else { factor_square::<T, V, 1> };
         square(l, first, &mut inverses)?;
@@ -46,9 +69,7 @@ pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
             finish_columns::<T, V, VECTORS>(l, (top, first), &inverses);
         });
         Ok(())
-    });
-    copy_out::<T, V>((given, by_cols), l, n);
-    outcome
+    })
 }
 
 /// The matrix is extended by the identity. Stale bits could be subnormal numbers, so whole squares are written.
@@ -84,7 +105,10 @@ unsafe fn copy_in<T: Scalar, V: Lanes<T>>(
     )
 }
 
-unsafe fn copy_out<T: Scalar, V: Lanes<T>>((a, by_cols): (Lines<T>, bool), l: Lines<T>, n: usize) {
+/// # Safety
+/// As for [`factor`], which has filled `scratch`.
+pub(crate) unsafe fn copy_out<T: Scalar, V: Lanes<T>>(a: MatMut<'_, T>, scratch: &mut [T]) {
+    let (n, ((a, by_cols), l)) = (a.rows(), lines_of(a.view(), scratch));
     V::enabled(
         #[inline(always)]
         move || {

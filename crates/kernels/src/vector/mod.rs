@@ -60,6 +60,13 @@ pub(crate) trait Vector: Copy + 'static {
         self.sub_product(a, b)
     }
 
+    /// A bit for each lane that equals that of `other`.
+    #[inline(always)]
+    unsafe fn equal_lanes(self, other: Self) -> u32 {
+        let (own, other) = (self.to_array(), other.to_array());
+        (0..Self::LANES).fold(0, |bits, lane| bits | u32::from(own[lane] == other[lane]) << lane)
+    }
+
     /// The numbers at the first `LANES` of `indices`.
     #[inline(always)]
     unsafe fn gather(from: *const Self::Real, indices: &[usize]) -> Self {

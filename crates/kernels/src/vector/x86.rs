@@ -48,6 +48,7 @@ impl Vector for __m256 {
         store(self, to: *mut f32) = _mm256_storeu_ps(to, self);
         load_first(from: *const f32, count: usize) -> Self = _mm256_maskload_ps(from, first_words(count));
         store_first(self, to: *mut f32, count: usize) = _mm256_maskstore_ps(to, first_words(count), self);
+        equal_lanes(self, other: Self) -> u32 = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_EQ_OQ>(self, other)) as u32;
         add(self, other: Self) -> Self = _mm256_add_ps(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_ps(self, other);
         mul(self, other: Self) -> Self = _mm256_mul_ps(self, other);
@@ -90,6 +91,7 @@ impl Vector for __m256d {
             _mm256_blend_pd::<0b0010>(Self::splat(*from.add(indices[0])), Self::splat(*from.add(indices[1]))),
             _mm256_blend_pd::<0b1000>(Self::splat(*from.add(indices[2])), Self::splat(*from.add(indices[3]))),
         );
+        equal_lanes(self, other: Self) -> u32 = _mm256_movemask_pd(_mm256_cmp_pd::<_CMP_EQ_OQ>(self, other)) as u32;
         add(self, other: Self) -> Self = _mm256_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm256_sub_pd(self, other);
         mul(self, other: Self) -> Self = _mm256_mul_pd(self, other);
@@ -130,6 +132,7 @@ impl Vector for __m512 {
         store(self, to: *mut f32) = _mm512_storeu_ps(to, self);
         load_first(from: *const f32, count: usize) -> Self = _mm512_maskz_loadu_ps(first_bits(count) as u16, from);
         store_first(self, to: *mut f32, count: usize) = _mm512_mask_storeu_ps(to, first_bits(count) as u16, self);
+        equal_lanes(self, other: Self) -> u32 = _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(self, other).into();
         add(self, other: Self) -> Self = _mm512_add_ps(self, other);
         sub(self, other: Self) -> Self = _mm512_sub_ps(self, other);
         mul(self, other: Self) -> Self = _mm512_mul_ps(self, other);
@@ -180,6 +183,7 @@ impl Vector for __m512d {
         store(self, to: *mut f64) = _mm512_storeu_pd(to, self);
         load_first(from: *const f64, count: usize) -> Self = _mm512_maskz_loadu_pd(first_bits(count) as u8, from);
         store_first(self, to: *mut f64, count: usize) = _mm512_mask_storeu_pd(to, first_bits(count) as u8, self);
+        equal_lanes(self, other: Self) -> u32 = _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(self, other).into();
         add(self, other: Self) -> Self = _mm512_add_pd(self, other);
         sub(self, other: Self) -> Self = _mm512_sub_pd(self, other);
         mul(self, other: Self) -> Self = _mm512_mul_pd(self, other);
