@@ -25,6 +25,9 @@ impl<T: Copy> Coordinates<T> {
     /// The entries that lie in `part`, numbered by their places in it.
     pub(crate) fn within(mut self, part: Part<'_>) -> Result<Self, Cause> {
         self.shape = part.shape_in(self.shape.0, self.shape.1)?;
+        if part.is_whole() {
+            return Ok(self);
+        }
         let mut kept = 0;
         for k in 0..self.values.len() {
             if let Some((row, col)) = part.place(self.rows[k] as usize, self.cols[k] as usize) {
@@ -62,11 +65,14 @@ pub(crate) fn expand<T: Scalar>(
     let mut matrix = crate::array::allocate(shape, Layout::ColMajor)?;
     matrix.as_mut_slice().fill(T::ZERO);
     for ((&row, &col), &value) in rows.iter().zip(cols).zip(values) {
-        let sum = &mut matrix[(row as usize, col as usize)];
-        // Adding to zero would lose the sign of −0.
-        *sum = if *sum == T::ZERO { value } else { *sum + value };
+        add_to(&mut matrix[(row as usize, col as usize)], value);
     }
     Ok(matrix)
+}
+
+/// Adding to zero would lose the sign of −0.
+pub(crate) fn add_to<T: Scalar>(sum: &mut T, value: T) {
+    *sum = if *sum == T::ZERO { value } else { *sum + value };
 }
 
 /// Grows with the data that has arrived, and fails where `Vec::push` would abort.

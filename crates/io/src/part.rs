@@ -71,6 +71,10 @@ impl Part<'_> {
     pub(crate) const WHOLE: Self = Part { rows: Kept::All, cols: Kept::All };
     pub(crate) const NOTHING: Self = Part { rows: Kept::Only(&[]), cols: Kept::Only(&[]) };
 
+    pub(crate) fn is_whole(self) -> bool {
+        matches!((self.rows, self.cols), (Kept::All, Kept::All))
+    }
+
     /// Its shape, within a matrix of the given one.
     pub(crate) fn shape_in(self, rows: usize, cols: usize) -> Result<(usize, usize), crate::Cause> {
         if self.rows.lies_within(rows) && self.cols.lies_within(cols) {

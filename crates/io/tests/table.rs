@@ -137,6 +137,8 @@ fn a_comma_or_point_with_two_readings_is_refused() {
         "line 1: column 1: \"1,234.5\" is not a number; write it with no thousands",
     );
     refused("1;2\n1 234,5;4", "line 2: column 1: \"1 234,5\" is not a number; write it with no thousands");
+    refused("1 234\t5\n2 345\t6", "line 1: column 1: \"1 234\" is not a number; write it with no thousands");
+    refused("1 234,5\n2 345,5", "line 1: column 1: \"1 234\" is not a number; write it with no thousands");
     assert_eq!(read("2,1\n1,3").notes, ["commas were taken as separators, not as decimal marks"]);
     for two_columns in ["sep=,\n1,5\n2,5\n3,5", "x,y\n1,5\n2,5\n3,5", "1.0,5\n2,5\n3,5"] {
         assert_eq!(real(two_columns), [[1.0, 5.0], [2.0, 5.0], [3.0, 5.0]]);
@@ -179,6 +181,7 @@ fn missing_cells_and_ragged_rows_name_their_line() {
     refused("b\n1.5\n\"\"\n2.5", "line 3: column 1 is empty");
     refused("a,b,c\n1,2,\n3,4,", "line 2: a cell is empty under the labels of line 1");
     refused(",x,y\na,,\nb,1,2\nc,3,4", "line 2: the row \"a,,\" has no numbers");
+    refused("a,b\nx,\n1,2\n3,4", "line 2: the row \"x,\" has no numbers");
     refused("1 2\n3 4 5\n6 7 8", "line 1: this row has 2 values where others have 3");
     refused("1 2\n3 4\n5 6 7", "line 3: this row has 3 values where others have 2");
 }
@@ -187,6 +190,7 @@ fn missing_cells_and_ragged_rows_name_their_line() {
 fn other_files_are_refused() {
     refused("", "empty");
     refused("# note\n\n", "empty");
+    refused("row,col,value\n1,1,2.5\n2,2,3", "line 1: these labels are those of a list of entries");
     refused("a,b\nc,d", "line 1: no numbers were found");
     refused("\"a,b\n1,2", "line 1: a quote is never closed");
     refused(

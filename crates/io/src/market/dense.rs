@@ -4,7 +4,7 @@ use super::entries;
 use super::header::{Header, Storage, Symmetry};
 use super::sparse;
 use crate::array::allocate;
-use crate::coordinates::extend;
+use crate::coordinates::{add_to, expand, extend};
 use crate::text::Lines;
 use crate::{Cause, Part, Warning};
 use backsolve_core::{Layout, Mat, Scalar};
@@ -55,12 +55,20 @@ pub fn read_part<T: Scalar<Real = f64>>(
     if header.storage == Storage::Coordinate && !(is_full && header.symmetry == Symmetry::General) {
         return read_listed(lines, header, warnings, part);
     }
-    let mut sums = Sums::new(header, header.symmetry, part)?;
+    let mut matrix = allocate(part.shape_in(header.rows, header.cols)?, Layout::ColMajor)?;
+    matrix.as_mut_slice().fill(T::ZERO);
     entries::read(lines, header, warnings, |run| {
-        run.iter().for_each(|(row, col, value)| sums.add(row, col, value));
+        for (row, col, value) in run.iter() {
+            let image = header.symmetry.mirror(value).filter(|_| row != col).map(|image| (col, row, image));
+            for (row, col, value) in [(row, col, value)].into_iter().chain(image) {
+                if let Some(place) = part.place(row, col) {
+                    add_to(&mut matrix[place], value);
+                }
+            }
+        }
         Ok(())
     })?;
-    Ok(sums.matrix)
+    Ok(matrix)
 }
 
 fn read_listed<T: Scalar<Real = f64>>(
@@ -69,35 +77,6 @@ fn read_listed<T: Scalar<Real = f64>>(
     warnings: &mut Vec<Warning>,
     part: Part<'_>,
 ) -> Result<Mat<T>, Cause> {
-    let listed = sparse::read(lines, header, warnings, part)?;
-    let mut sums = Sums::new(header, Symmetry::General, part)?;
-    listed.entries().for_each(|(row, col, value)| sums.add(row, col, value));
-    Ok(sums.matrix)
-}
-
-/// The entries of a part so far.
-struct Sums<'a, T: Scalar> {
-    matrix: Mat<T>,
-    /// That which is still to be expanded.
-    symmetry: Symmetry,
-    part: Part<'a>,
-}
-
-impl<'a, T: Scalar> Sums<'a, T> {
-    fn new(header: &Header, symmetry: Symmetry, part: Part<'a>) -> Result<Self, Cause> {
-        let (rows, cols) = part.shape_in(header.rows, header.cols)?;
-        let matrix = Mat::zeros(rows, cols).map_err(|refusal| Cause::OutOfMemory { rows, cols, refusal })?;
-        Ok(Sums { matrix, symmetry, part })
-    }
-
-    fn add(&mut self, row: usize, col: usize, value: T) {
-        let image = self.symmetry.mirror(value).filter(|_| row != col).map(|image| (col, row, image));
-        for (row, col, value) in [(row, col, value)].into_iter().chain(image) {
-            if let Some(place) = self.part.place(row, col) {
-                let sum = &mut self.matrix[place];
-                // Adding to zero would lose the sign of −0.
-                *sum = if *sum == T::ZERO { value } else { *sum + value };
-            }
-        }
-    }
+    let listed = sparse::read(lines, header, warnings, part)?.within(part)?;
+    expand(listed.shape, &listed.rows, &listed.cols, &listed.values)
 }

@@ -3,7 +3,7 @@
 use super::entries;
 use super::header::{Header, Symmetry};
 use crate::text::Lines;
-use crate::{Cause, Coordinates, Kept, Part, Warning};
+use crate::{Cause, Coordinates, Part, Warning};
 use backsolve_core::{Buffer, Scalar, c64};
 
 /// Keeps those in `part`, and with a symmetry their mirror images.
@@ -21,7 +21,7 @@ pub fn read<T: Scalar<Real = f64>>(
     };
     let is_mirrored = header.symmetry != Symmetry::General;
     entries::read(lines, header, warnings, |run| {
-        if let (Kept::All, Kept::All) = (part.rows, part.cols) {
+        if part.is_whole() {
             return Ok(matrix.extend(&run.rows, &run.cols, &run.values)?);
         }
         for (row, col, value) in run.iter() {

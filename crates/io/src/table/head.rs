@@ -2,7 +2,7 @@
 
 use super::cells::{BLANKS, Cells, has_odd_quotes, has_open_quote, is_comment};
 use super::skipped::Skipped;
-use super::value::Kind;
+use super::value::{Kind, is_digits, is_whole};
 use crate::Cause;
 use crate::text::{Line, Lines, quoted};
 
@@ -124,5 +124,19 @@ fn vote(line: Line<'_>) -> Option<(Fit, u8)> {
         };
         (kinds.len() > 1 && kinds.contains(&Kind::Number)).then_some((fit, separator))
     };
-    SEPARATORS.into_iter().rev().filter_map(fit).max_by_key(|&(fit, _)| fit)
+    let believed = SEPARATORS.into_iter().filter(|&separator| separator != BLANKS || !may_group(line.text));
+    believed.rev().filter_map(fit).max_by_key(|&(fit, _)| fit)
+}
+
+/// Whether a space may separate thousands, as in `1 234,5`, or in `1 234` between tabs.
+fn may_group(line: &[u8]) -> bool {
+    let is_grouped = |cell: &[u8]| {
+        let whole = cell.split(|byte| b".,".contains(byte)).next().unwrap_or_default();
+        let mut groups = whole.split(|&byte| byte == b' ');
+        whole.contains(&b' ')
+            && groups.next().is_some_and(is_whole)
+            && groups.all(|group| group.len() == 3 && is_digits(group))
+    };
+    let line = line.trim_ascii();
+    line.iter().any(|byte| b"\t,".contains(byte)) && line.split(|&byte| byte == b'\t').any(is_grouped)
 }

@@ -10,6 +10,9 @@ use std::cmp::Reverse;
 /// What programs call a column of row numbers.
 const INDEX_NAMES: &[&str] = &["unnamed: 0", "index", "id", "row"];
 
+/// What they call the first two columns of a sparse matrix's entries.
+const PLACE_NAMES: [&[&str]; 2] = [&["row", "rows", "i"], &["col", "cols", "column", "j"]];
+
 pub struct Layout {
     pub separator: u8,
     /// Whether the file names its separator.
@@ -60,6 +63,12 @@ impl<'a> Record<'a> {
 
     fn has_numbers(&self) -> bool {
         self.kinds.iter().any(|kind| matches!(kind, Kind::Number | Kind::Spoiled))
+    }
+
+    fn labels_entries(&self) -> bool {
+        self.width() == 3
+            && self.cells().zip(PLACE_NAMES).all(|(cell, names)| is_one_of(cell.text, names))
+            && !self.cells().any(|cell| is_one_of(cell.text, &["k"]))
     }
 
     /// Whether it cannot be a faulty row of a table with this margin and width.
@@ -113,6 +122,12 @@ impl Layout {
         width: usize,
     ) -> Result<(), Cause> {
         let labels_all = header.filter(|header| header.width() == width);
+        if let Some(header) = labels_all.filter(|header| header.labels_entries()) {
+            return Err(header.line.error(
+                "these labels are those of a list of entries, but a table holds the whole matrix; save it as \
+                 Matrix Market, or start this line with # if it is the matrix",
+            ));
+        }
         let has_corner = labels_all
             .is_some_and(|header| header.kinds.starts_with(&[Kind::Empty]) && header.kinds[1] != Kind::Empty);
         // R quotes its row names, and nothing else.
@@ -167,7 +182,7 @@ impl Layout {
             } else if record.width() == width || lacks_corner && (labels > 1 || self.is_margin_marked) {
                 self.has_header = true;
                 self.notes.push(format!("line {number} was taken as column labels"));
-            } else if self.has_header && is_labelled && is_delimited {
+            } else if self.has_header && is_delimited {
                 return Err(record
                     .line
                     .error(format!("the row {} has no numbers", quoted(record.line.text))));
