@@ -7,6 +7,7 @@ mod faults;
 mod foreign;
 mod ladder;
 mod properties;
+mod small;
 mod sparse;
 mod stacks;
 mod structure;

@@ -1,0 +1,51 @@
+//! Small systems are solved in one pass, which must agree with the ladder that a named method climbs.
+
+use crate::{by_rows, mapped, positive_definite, random, solved, with_singular_values};
+use backsolve::{Element, Method, Solver, Status, c64};
+
+#[test]
+fn one_pass_agrees_with_the_ladder() {
+    fn check<T: Element>(n: usize, cols: usize) {
+        let b = random::<T>(2, n, cols);
+        for (a, method) in [(random(n as u64, n, n), Method::Lu), (positive_definite(1, n), Method::Cholesky)]
+        {
+            let refined = solved(Solver::new().method(method), &a, &b);
+            for a in [by_rows(&a), a] {
+                let quick = solved(Solver::new(), &a, &b);
+                let (rcond, reference) = (quick.report.rcond.unwrap(), refined.report.rcond.unwrap());
+                assert_eq!((quick.report.method, quick.report.iterations), (method, 0), "order {n}");
+                assert!((0.1..10.0).contains(&(rcond / reference)), "order {n}: {rcond} against {reference}");
+                let size = refined.x.as_slice().iter().map(|x| x.cast::<c64>().norm()).fold(0.0, f64::max);
+                let is_near = |(&x, &y): (&T, &T)| (x - y).cast::<c64>().norm() <= 1e-14 * size / reference;
+                assert!(quick.x.as_slice().iter().zip(refined.x.as_slice()).all(is_near), "order {n}");
+            }
+        }
+    }
+    for (n, cols) in [(3, 1), (7, 2), (12, 8), (13, 1), (17, 3), (40, 1), (67, 4), (130, 1)] {
+        check::<f64>(n, cols);
+        check::<c64>(n, cols);
+    }
+}
+
+#[test]
+fn what_is_in_doubt_goes_to_the_ladder() {
+    for (n, symmetric) in [4, 9, 33, 70].into_iter().flat_map(|n| [(n, false), (n, true)]) {
+        // B is consistent, so only the probe can tell.
+        let a = with_singular_values(n, symmetric, |k| if k == 1 { 0.0 } else { 1.0 });
+        match Solver::new().solve(&a, a.col(0)) {
+            // Rounding in A itself can leave it just regular.
+            Ok(solution) => assert!(solution.report.rcond.is_some_and(|rcond| rcond < 1e-15), "order {n}"),
+            Err(error) => assert_eq!(error.status(), Status::Singular),
+        }
+
+        let (a, b) = (positive_definite::<f64>(3, n), random(4, n, 1));
+        let changed = |value: fn(f64) -> f64| {
+            mapped(&a, |i, j, entry| if (i, j) == (1, 2) { value(entry) } else { entry })
+        };
+        assert_eq!(solved(Solver::new(), &changed(f64::next_up), &b).report.method, Method::Lu);
+        assert_eq!(
+            Solver::new().solve(changed(|_| f64::NAN), &b).unwrap_err().status(),
+            Status::InvalidInput
+        );
+    }
+}
