@@ -21,8 +21,8 @@ class FileWarning(UserWarning):
 def read(path: str | os.PathLike[str], *, sides: bool = False, notes: bool = False) -> Any:
     """Reads the matrix in a Matrix Market, Harwell-Boeing, MATLAB, NumPy or text file.
 
-    The format follows the extension, and "FILE:NAME" picks a variable from a .mat or .npz file. A dense matrix
-    comes as an array. A sparse one comes as a `scipy.sparse.coo_array`, and so needs SciPy.
+    The format follows the extension, and "FILE:NAME" picks a variable from a .mat or .npz file. A dense
+    matrix comes as an array, and a sparse one as a `scipy.sparse.coo_array`, which needs SciPy.
 
     sides: also return the right-hand sides stored with the matrix, or None.
     notes: also return, last, what was taken as labels or skipped in a text file.
@@ -51,7 +51,7 @@ def _coo_array(shape: tuple[int, int], rows: Array, cols: Array, values: Array) 
 def write(path: str | os.PathLike[str], a: Operand) -> None:
     """Writes a vector, a matrix or a SciPy sparse matrix, so that every value reads back bit for bit.
 
-    The name ends in .mtx, .mtx.gz, .npy, .npz, .csv, .tsv or .txt. A sparse matrix stays sparse in .mtx and .npz.
+    The name ends in .mtx, .mtx.gz, .npy, .npz, .csv, .tsv or .txt. Only .mtx and .npz keep a matrix sparse.
     After a failure an existing file is as it was.
     """
     if is_sparse(a):

@@ -4,8 +4,9 @@
 //! as A is read. Only a matrix near the ends of the exponent range gets a scaled copy.
 
 use crate::input::require_finite_in;
+use crate::many::FEW;
 use crate::matrix::{Matrix, OwnedMatrix};
-use crate::{Element, Error, Scalar};
+use crate::{Element, Error, MatRef, Scalar};
 use backsolve_core::{MatMut, Real, vector};
 use backsolve_dense::{Engine, LineSizes, Scales, Sizes};
 use backsolve_iterate::{Wide, row_norms};
@@ -134,6 +135,22 @@ impl<T: Element> Balance<T> {
         copy: Option<MatMut<'_, U>>,
     ) -> Sizes<T::Real> {
         self.stored(a).survey(engine, self.scales(), copy)
+    }
+
+    /// ‖C‖‖C⁻¹x‖ / ‖x‖ for the worst column of X, or a bound on it if there are none or many.
+    pub fn magnification(&self, x: MatRef<'_, T>) -> f64 {
+        let shifts = self.cols.exponents.iter().copied();
+        let (least, most) = (shifts.clone().min().unwrap_or(0), shifts.clone().max().unwrap_or(0));
+        let of_column = |col| {
+            let x: Vec<T> = (0..x.rows()).map(|i| x.at(i, col)).collect();
+            let plain = Wide::norm_max(&x, std::iter::repeat(0));
+            Wide::norm_max(&x, shifts.clone().map(|shift| most - shift)).in_units_of(plain.exponent)
+                / plain.value
+        };
+        match x.cols() {
+            1..=FEW if least < most => (0..x.cols()).map(of_column).fold(1.0, f64::max),
+            _ => 1f64.times_power_of_two(most - least),
+        }
     }
 
     pub fn scales(&self) -> Scales<'_, T::Real> {

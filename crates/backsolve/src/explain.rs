@@ -3,12 +3,12 @@
 use crate::{Error, Method, Report, Stop, Structure};
 
 impl Report {
-    /// About how many leading digits of X's largest entries are right, after any scaling of the unknowns: the error
-    /// is at most the condition times the backward error. `None` without `rcond`, and for least squares, whose error
-    /// also depends on the residual.
+    /// About how many leading digits of X's largest entries are right: the error is at most the condition times the
+    /// backward error. For narrow bands and stacks that holds once the columns are scaled to one size. `None` without
+    /// `rcond`, and for least squares, whose error also depends on the residual.
     pub fn digits(&self) -> Option<u32> {
         let rcond = self.rcond.filter(|_| self.rank.is_none() && self.method != Method::Lsmr)?;
-        Some((rcond / (2.0 * self.backward_error.max(self.roundoff))).log10() as u32)
+        Some((rcond / (2.0 * self.backward_error.max(self.roundoff) * self.magnification)).log10() as u32)
     }
 
     /// Why the method `auto` comes to this method. `None` for least squares.

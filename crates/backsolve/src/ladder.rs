@@ -239,6 +239,7 @@ pub(crate) fn climb<T: Element>(
                     history: verdict.history,
                     iterations: quality.iterations,
                     equilibrated: balance.is_scaled,
+                    magnification: balance.magnification(x.view()),
                     abandoned,
                     ..Report::of_nothing::<T>(engine)
                 };

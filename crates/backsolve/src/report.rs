@@ -55,6 +55,8 @@ pub struct Report {
     pub history: Vec<(usize, f64)>,
     /// That of the caller's type.
     pub(crate) roundoff: f64,
+    /// By what factor the columns' scaling can magnify a relative error on its way to X.
+    pub(crate) magnification: f64,
 }
 
 impl Report {
@@ -78,6 +80,7 @@ impl Report {
             exchange: None,
             history: Vec::new(),
             roundoff: T::ROUNDOFF,
+            magnification: 1.0,
         }
     }
 
@@ -96,6 +99,7 @@ impl Report {
         self.rcond = self.rcond.zip(other.rcond).map(|(own, other)| own.min(other));
         self.residual = self.residual.zip(other.residual).map(|(own, other)| own.max(other));
         self.iterations = self.iterations.max(other.iterations);
+        self.magnification = self.magnification.max(other.magnification);
         self.equilibrated |= other.equilibrated;
     }
 }

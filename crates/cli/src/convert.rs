@@ -9,6 +9,7 @@ use backsolve_io::{AnyMat, Coordinates, Output, Stored};
 use serde_json::json;
 
 pub fn run(Convert { input, output }: &Convert, json: bool) -> Result<(), Failure> {
+    input::require_apart(input, output)?;
     let (target, mut remarks) = (Output::new(output)?, Remarks::default());
     let array = remarks.heed(input, backsolve_io::read_stored(input)?)?;
     if array.sides.is_some() {

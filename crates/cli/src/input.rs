@@ -65,6 +65,28 @@ pub fn name_of<M>(path: &Path, array: &Array<M>) -> String {
     chosen.filter(|chosen| !path.ends_with(chosen)).into_iter().fold(path, |path, chosen| path + &chosen)
 }
 
+/// Reads B or a guess, for an A with so many `rows`. SciPy saves a vector as a row, and so do many people.
+pub fn read_sides(path: &Path, rows: usize, remarks: &mut Remarks) -> Result<Array, Failure> {
+    let mut array = backsolve_io::read(path)?;
+    if rows > 1 && array.matrix.shape() == (1, rows) {
+        (array.matrix, array.is_vector) = (array.matrix.row_as_column()?, true);
+        array.notes.push("its one row was taken as a column".into());
+    }
+    remarks.heed(path, array)
+}
+
+/// Refuses an `output` that would replace the file of `input`.
+pub fn require_apart(input: &Path, output: &Path) -> Result<(), Failure> {
+    match (backsolve_io::split_variable(input).0.canonicalize(), output.canonicalize()) {
+        (Ok(input), Ok(target)) if input == target => {
+            let problem =
+                format!("{}: writing would replace this input; give another name", output.display());
+            Err(Failure::new(Status::InvalidInput, problem))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Reads A. A vast sparse one that is nearly empty is refused: as singular if it `must_be_regular`.
 pub fn read_a(path: &Path, must_be_regular: bool, remarks: &mut Remarks) -> Result<Array<Stored>, Failure> {
     let a = remarks.heed(path, backsolve_io::read_stored(path)?)?;
@@ -131,12 +153,19 @@ impl Operands {
         mut read: impl FnMut(&Path) -> Result<Array, Failure>,
     ) -> Result<(Self, Sources), Failure> {
         let mut named = |path: &Path| read(path).map(|array| (name_of(path, &array), array));
+        let stored = |path: &Path, sides: AnyMat| {
+            let is_vector = sides.shape().1 == 1;
+            (format!("stored in {}", path.display()), Some((sides, is_vector)))
+        };
         let (source, b) = match (&files.b, a.sides.take()) {
-            (Some(path), _) => named(path).map(|(source, b)| (source, Some((b.matrix, b.is_vector))))?,
-            (None, Some(sides)) => {
-                let is_vector = sides.shape().1 == 1;
-                (format!("stored in {}", files.a.display()), Some((sides, is_vector)))
-            }
+            (Some(path), _) => match named(path)? {
+                // The variable that the reader chose is that file's A.
+                (source, Array { sides: Some(sides), .. }) if source != path.display().to_string() => {
+                    stored(path, sides)
+                }
+                (source, b) => (source, Some((b.matrix, b.is_vector))),
+            },
+            (None, Some(sides)) => stored(&files.a, sides),
             (None, None) => (ROW_SUMS.into(), None),
         };
         let (guess_source, guess) = guess.map(named).transpose()?.unzip();

@@ -8,7 +8,7 @@ use crate::summary::Summary;
 use crate::{console, progress};
 use backsolve::{Element, Error, Mat, Scalar, Solution, Solver};
 use backsolve_io::Output;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Which of the library's calls to make.
 #[derive(Clone, Copy)]
@@ -27,7 +27,23 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn new(task: Task<'_>, files: &Files) -> Result<Self, Failure> {
-        let output = |path: &Option<PathBuf>| path.as_deref().map(Output::new).transpose();
+        // X may take the place of a B that has a file to itself, but an archive holds more.
+        let is_archive = |path: &&PathBuf| {
+            backsolve_io::split_variable(path)
+                .0
+                .extension()
+                .is_some_and(|end| end.eq_ignore_ascii_case("npz"))
+        };
+        let open = |path: &Path| {
+            files
+                .b
+                .iter()
+                .filter(is_archive)
+                .chain([&files.a])
+                .try_for_each(|input| input::require_apart(input, path))?;
+            Ok::<_, Failure>(Output::new(path)?)
+        };
+        let output = |path: &Option<PathBuf>| path.as_deref().map(open).transpose();
         let x = output(&files.output)?;
         let Task::Solve(Solve { iterates, plot, .. }) = task else {
             return Ok(Outputs { x, ..Outputs::default() });
@@ -70,9 +86,10 @@ pub fn run(task: Task<'_>, solver: Solver<'_>, files: &Files, json: bool) -> Res
     let (outputs, mut remarks) = (Outputs::new(task, files)?, Remarks::default());
     let args = if let Task::Solve(args) = task { Some(args) } else { None };
     let a = input::read_a(&files.a, args.is_some(), &mut remarks)?;
+    let rows = a.matrix.shape().0;
     let guess = args.and_then(|args| args.iterates.guess.as_deref());
     let (operands, sources) =
-        Operands::beside(a, (files, guess), |path| remarks.heed(path, backsolve_io::read(path)?))?;
+        Operands::beside(a, (files, guess), |path| input::read_sides(path, rows, &mut remarks))?;
     let job = Job { task, solver, sources, outputs, json };
     let solved = operands.kind().and_then(|kind| with_scalar_type!(kind, solve_as(&job, operands)));
     remarked(solved, remarks, args.is_none_or(Solve::is_automatic))

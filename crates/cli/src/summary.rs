@@ -204,6 +204,16 @@ impl Display for Summary {
         }
         match (report.digits(), report.residual) {
             (Some(0), _) => row("digits", format_args!("perhaps none: A is too ill-conditioned"))?,
+            (Some(digits), _)
+                if matches!(report.structure, Structure::Tridiagonal | Structure::Band { .. }) =>
+            {
+                row(
+                    "digits",
+                    format_args!(
+                        "trust about {digits}, in the largest entries of X, unless A's columns differ in size"
+                    ),
+                )?
+            }
             (Some(digits), _) => {
                 row("digits", format_args!("trust about {digits}, in the largest entries of X"))?
             }

@@ -23,11 +23,22 @@ fn chain(n: usize) -> String {
 
 #[test]
 fn a_spreadsheet_is_solved_and_its_labels_are_named() {
-    let folder = with_files(&[("a.csv", LABELLED), ("b.csv", "7\n8\n"), ("row.csv", "7,8\n")]);
+    let folder = with_files(&[
+        ("a.csv", LABELLED),
+        ("b.csv", "7\n8\n"),
+        ("row.csv", "7,8\n"),
+        ("long.csv", "7,8,9\n"),
+    ]);
     let report = folder.report("solve a.csv b.csv -o x.csv");
     assert_eq!(load(&folder.path("x.csv")).as_slice(), [1.0.into(), 2.0.into()]);
     assert!(report["notes"].to_string().contains("labels") && report["why"].is_string(), "{report}");
-    let report = folder.report("solve a.csv row.csv");
+    folder.report("solve a.csv row.csv -o y.csv");
+    assert_eq!(load(&folder.path("y.csv")).as_slice(), [1.0.into(), 2.0.into()]);
+    for words in ["solve a.csv b.csv -o ./a.csv", "convert a.csv a.csv"] {
+        folder.command(words).assert().code(2);
+        assert_eq!(fs::read_to_string(folder.path("a.csv")).unwrap(), LABELLED);
+    }
+    let report = folder.report("solve a.csv long.csv");
     assert!(
         report["advice"].as_str().unwrap().contains("column") && report["notes"][0].is_string(),
         "{report}"

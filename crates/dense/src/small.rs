@@ -242,6 +242,13 @@ impl<'a, T: Element> Factored<'a, T> {
             self.substitute((u.0.adjoint(), u.1), (l.0.adjoint(), l.1), y.view_mut().block(.., probe..));
             vector::norm_max(y.view().col(probe)).as_f64()
         };
+        // The probe can miss the worst direction, which then shows in a pivot: A⁻¹ has an entry at least its inverse.
+        let pivot = |i: usize| self.factors.at(i, i).modulus().as_f64();
+        let least_pivot = match self.method {
+            SmallMethod::Cholesky => (0..a.rows()).map(pivot).fold(f64::INFINITY, f64::min).powi(2),
+            _ => pivot(a.rows() - 1),
+        };
+        let inverse_norm = inverse_norm.larger(least_pivot.recip());
         Some(SmallFindings {
             method: self.method,
             backward_error,

@@ -121,6 +121,11 @@ impl Stored {
         }
     }
 
+    /// The rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        crate::whole::outline(self).shape
+    }
+
     /// Whether the entries have imaginary parts.
     pub fn is_complex(&self) -> bool {
         match self {

@@ -31,6 +31,7 @@ pub use array::{AnyMat, Array, Warning};
 pub use coordinates::{Coordinates, Stored};
 pub use destination::Destination;
 pub use error::{Cause, Error};
+pub use format::split_variable;
 pub use market::write as write_matrix_market;
 pub use output::Output;
 pub use part::{Kept, Outline, Part};

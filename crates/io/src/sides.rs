@@ -1,7 +1,7 @@
 //! The right-hand sides that a file stores with its matrix.
 
 use crate::{AnyMat, Array, Cause, Stored, whole};
-use backsolve_core::{Layout, Mat, Scalar};
+use backsolve_core::{Mat, OutOfMemory, Scalar};
 
 /// Sparse sides are made dense. Their shape is a mere claim, so past this size the file's entries must bear it out.
 const FREE_ENTRIES: u64 = 1 << 22;
@@ -23,18 +23,23 @@ pub fn attach(array: &mut Array<Stored>, sides: Stored, name: &str) -> Result<()
     } else {
         // SciPy saves a vector as a row.
         array.notes.push(format!("the row {name} was taken as a column"));
-        array.sides = Some(match sides.into_dense()? {
-            AnyMat::F32(row) => AnyMat::F32(column_of(&row)?),
-            AnyMat::F64(row) => AnyMat::F64(column_of(&row)?),
-            AnyMat::C32(row) => AnyMat::C32(column_of(&row)?),
-            AnyMat::C64(row) => AnyMat::C64(column_of(&row)?),
-        });
+        array.sides = Some(sides.into_dense()?.row_as_column()?);
     }
     Ok(())
 }
 
-fn column_of<T: Scalar>(row: &Mat<T>) -> Result<Mat<T>, Cause> {
-    let mut column = crate::array::allocate((row.cols(), 1), Layout::ColMajor)?;
-    column.as_mut_slice().copy_from_slice(row.as_slice());
-    Ok(column)
+impl AnyMat {
+    /// The column with the entries of a matrix of one row.
+    pub fn row_as_column(&self) -> Result<Self, OutOfMemory> {
+        Ok(match self {
+            AnyMat::F32(row) => AnyMat::F32(column_of(row)?),
+            AnyMat::F64(row) => AnyMat::F64(column_of(row)?),
+            AnyMat::C32(row) => AnyMat::C32(column_of(row)?),
+            AnyMat::C64(row) => AnyMat::C64(column_of(row)?),
+        })
+    }
+}
+
+fn column_of<T: Scalar>(row: &Mat<T>) -> Result<Mat<T>, OutOfMemory> {
+    Mat::from_fn(row.cols(), 1, |j, _| row[(0, j)])
 }

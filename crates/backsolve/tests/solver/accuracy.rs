@@ -88,3 +88,14 @@ fn bad_input_is_named_before_singularity() {
     let b = matrix::<f64>(3, 5, |i, j| if (i, j) == (1, 3) { f64::NAN } else { 1.0 });
     assert_eq!(backsolve::solve([[0.0; 3]; 3], b).unwrap_err().status(), backsolve::Status::InvalidInput);
 }
+
+#[test]
+fn an_unknown_with_a_tiny_column_lowers_the_digits_to_trust() {
+    let a = mapped(&random::<f64>(1, 400, 400), |_, j, entry| {
+        (entry * 20.0).round() * if j == 0 { 2f64.powi(-40) } else { 1.0 }
+    });
+    let solution = solved(Solver::new(), &a, &times_ones(&a));
+    let error = solution.x.as_slice().iter().map(|x| (x - 1.0).abs()).fold(0.0, f64::max);
+    let digits = solution.report.digits().unwrap();
+    assert!(digits < 4 && error <= 10f64.powi(-(digits as i32)), "{digits}, {error}");
+}

@@ -49,3 +49,10 @@ fn what_is_in_doubt_goes_to_the_ladder() {
         );
     }
 }
+
+#[test]
+fn a_probe_that_misses_the_worst_direction_does_not_flatter_the_condition() {
+    let a = [[0.4919046631114728, -0.49993445960604055], [-0.49993445960604055, 0.508095536888527]];
+    let rcond = Solver::new().solve(a, [1.0, 2.0]).unwrap().report.rcond.unwrap();
+    assert!((0.9e-7..3e-7).contains(&rcond), "{rcond}");
+}
