@@ -66,6 +66,27 @@ fn symmetry_is_expanded_and_the_diagonal_is_not_doubled() {
 }
 
 #[test]
+fn a_large_triangle_is_mirrored_whole() {
+    let n = 37;
+    let lower: String =
+        (0..n).flat_map(|j| (j + 1..n).map(move |i| format!("{}\n", i * i - j * j))).collect();
+    let expected: Vec<Vec<_>> = (0..n).map(|i| (0..n).map(|j| f64::from(i * i - j * j)).collect()).collect();
+    assert_eq!(real("matrix array real skew-symmetric", &format!("{n} {n}\n{lower}")), expected);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_array_can_come_through_a_pipe() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mtx");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &path, rustix::fs::Mode::RWXU).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| std::fs::write(&path, file("matrix array real symmetric", "2 2\n1\n2\n3\n")).unwrap());
+        assert_eq!(rows_of::<f64>(backsolve_io::read(&path).unwrap()), [[1.0, 2.0], [2.0, 3.0]]);
+    });
+}
+
+#[test]
 fn only_hermitian_files_are_conjugated() {
     for (symmetry, re, im) in
         [("symmetric", 1.0, 2.0), ("hermitian", 1.0, -2.0), ("skew-symmetric", -1.0, -2.0)]

@@ -9,37 +9,58 @@ use crate::text::Lines;
 use crate::{Cause, Part, Warning};
 use backsolve_core::{Layout, Mat, Scalar};
 
-/// Allocates the matrix once all entries have been read and found sound.
+/// Allocates the matrix at once if the file's length bears the header out, and else once all entries have come.
 pub fn read<T: Scalar<Real = f64>>(
     lines: &mut Lines<'_>,
     header: &Header,
     warnings: &mut Vec<Warning>,
+    most_bytes: u64,
 ) -> Result<Mat<T>, Cause> {
     if header.storage == Storage::Coordinate {
         return read_listed(lines, header, warnings, Part::WHOLE);
     }
-    let too_large = |refusal| Cause::OutOfMemory { rows: header.rows, cols: header.cols, refusal };
-    let mut values = Vec::new();
-    entries::read(lines, header, warnings, |run| extend(&mut values, &run.values).map_err(too_large))?;
-    let mut matrix = allocate((header.rows, header.cols), Layout::ColMajor)?;
-    if header.symmetry == Symmetry::General {
-        matrix.as_mut_slice().copy_from_slice(&values);
+    let (rows, cols) = (header.rows, header.cols);
+    let mut matrix;
+    if header.fits_in(most_bytes) {
+        matrix = allocate((rows, cols), Layout::ColMajor)?;
+        entries::read(lines, header, warnings, |run| {
+            place(&mut matrix, run.iter());
+            Ok(())
+        })?;
     } else {
-        unpack_triangle(header, &values, &mut matrix);
+        // A pipe has no length.
+        let mut values = Vec::new();
+        let too_large = |refusal| Cause::OutOfMemory { rows, cols, refusal };
+        entries::read(lines, header, warnings, |run| extend(&mut values, &run.values).map_err(too_large))?;
+        matrix = allocate((rows, cols), Layout::ColMajor)?;
+        let places = values.into_iter().zip(header.array_positions());
+        place(&mut matrix, places.map(|(value, (row, col))| (row, col, value)));
+    }
+    if header.symmetry != Symmetry::General {
+        mirror_lower_triangle(header.symmetry, matrix.as_mut_slice(), rows);
     }
     Ok(matrix)
 }
 
-fn unpack_triangle<T: Scalar>(header: &Header, mut values: &[T], matrix: &mut Mat<T>) {
-    for j in 0..header.cols {
-        let rows = header.stored_rows(j);
-        let stored = values.split_off(..rows.len()).expect("the values were counted");
-        // A skew-symmetric array leaves out its diagonal.
-        matrix[(j, j)] = T::ZERO;
-        matrix.col_mut(j)[rows].copy_from_slice(stored);
-        for i in 0..j {
-            matrix[(i, j)] = header.symmetry.mirror(matrix[(j, i)]).expect("it is not general");
+fn place<T: Scalar>(matrix: &mut Mat<T>, entries: impl Iterator<Item = (usize, usize, T)>) {
+    let (rows, by_columns) = (matrix.rows(), matrix.as_mut_slice());
+    entries.for_each(|(row, col, value)| by_columns[row + col * rows] = value);
+}
+
+fn mirror_lower_triangle<T: Scalar>(symmetry: Symmetry, by_columns: &mut [T], n: usize) {
+    /// The columns that are filled together, so that each cache line is fetched once.
+    const BAND: usize = 16;
+    for first in (0..n).step_by(BAND) {
+        let end = n.min(first + BAND);
+        for i in 0..end {
+            for j in first.max(i + 1)..end {
+                by_columns[i + j * n] = symmetry.mirror(by_columns[j + i * n]).expect("it is not general");
+            }
         }
+    }
+    // A skew-symmetric array leaves out its diagonal.
+    if symmetry == Symmetry::Skew {
+        by_columns.iter_mut().step_by(n + 1).for_each(|entry| *entry = T::ZERO);
     }
 }
 

@@ -4,7 +4,6 @@ use super::words::{before_comment, has_data};
 pub use crate::symmetry::Symmetry;
 use crate::text::{Lines, quoted};
 use crate::{Cause, MAX_DIMENSION};
-use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -67,17 +66,19 @@ impl Header {
 
     /// Where an array's values go, in the order of the file.
     pub fn array_positions(&self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.cols).flat_map(|j| self.stored_rows(j).map(move |i| (i, j)))
+        (0..self.cols).flat_map(|j| {
+            let first = match self.symmetry {
+                Symmetry::General => 0,
+                Symmetry::Symmetric | Symmetry::Hermitian => j,
+                Symmetry::Skew => j + 1,
+            };
+            (first..self.rows).map(move |i| (i, j))
+        })
     }
 
-    /// The rows that an array stores of column `j`.
-    pub fn stored_rows(&self, j: usize) -> Range<usize> {
-        let first = match self.symmetry {
-            Symmetry::General => 0,
-            Symmetry::Symmetric | Symmetry::Hermitian => j,
-            Symmetry::Skew => j + 1,
-        };
-        first..self.rows
+    /// Whether so much text can hold the entries, each of which takes at least two bytes.
+    pub fn fits_in(&self, bytes: u64) -> bool {
+        self.stored <= bytes / 2
     }
 
     fn from_banner(text: &str) -> Result<Self, String> {

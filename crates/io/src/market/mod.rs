@@ -17,13 +17,15 @@ use header::{Field, Header, Storage, Symmetry};
 /// Parts are read by the ranks of a cluster, which share their host's cores.
 const FOR_PARTS: Team = Team::ALONE;
 
-pub fn read(reader: &mut Reader<'_>) -> Result<Array, Cause> {
-    read_with(reader, Team::default(), any_dense)
+pub fn read(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Array, Cause> {
+    read_with(reader, Team::default(), |lines, header, warnings| {
+        any_dense(lines, header, warnings, most_bytes)
+    })
 }
 
-pub fn read_stored(reader: &mut Reader<'_>) -> Result<Array<Stored>, Cause> {
+pub fn read_stored(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Array<Stored>, Cause> {
     read_with(reader, Team::default(), |lines, header, warnings| match header.storage {
-        Storage::Array => any_dense(lines, header, warnings).map(Stored::Dense),
+        Storage::Array => any_dense(lines, header, warnings, most_bytes).map(Stored::Dense),
         Storage::Coordinate => any_sparse(lines, header, warnings, Part::WHOLE),
     })
 }
@@ -71,9 +73,9 @@ pub fn entries_per_row(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Buffe
     Ok(counted?.matrix)
 }
 
-/// An entry takes at least two bytes. A file that is too short for its header is read only to say what is wrong.
+/// A file that is too short for its header is read only to say what is wrong.
 fn require_credible(lines: &mut Lines<'_>, header: &Header, most_bytes: u64) -> Result<(), Cause> {
-    if header.stored <= most_bytes / 2 {
+    if header.fits_in(most_bytes) {
         return Ok(());
     }
     entries::read::<c64>(lines, header, &mut Vec::new(), |_| Ok(()))?;
@@ -92,10 +94,15 @@ fn read_with<M>(
     Ok(Array { warnings, ..Array::new(matrix, header.is_vector) })
 }
 
-fn any_dense(lines: &mut Lines<'_>, header: &Header, warnings: &mut Vec<Warning>) -> Result<AnyMat, Cause> {
+fn any_dense(
+    lines: &mut Lines<'_>,
+    header: &Header,
+    warnings: &mut Vec<Warning>,
+    most_bytes: u64,
+) -> Result<AnyMat, Cause> {
     match header.field {
-        Field::Complex => dense::read(lines, header, warnings).map(AnyMat::C64),
-        Field::Real | Field::Pattern => dense::read(lines, header, warnings).map(AnyMat::F64),
+        Field::Complex => dense::read(lines, header, warnings, most_bytes).map(AnyMat::C64),
+        Field::Real | Field::Pattern => dense::read(lines, header, warnings, most_bytes).map(AnyMat::F64),
     }
 }
 
