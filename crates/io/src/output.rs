@@ -32,7 +32,7 @@ impl Output {
     /// With `as_vector`, a single column is written with one dimension where the format is `.npy` or `.npz`.
     pub fn write<T: Scalar>(&self, matrix: MatRef<'_, T>, as_vector: bool) -> Result<(), Error> {
         self.destination.replace(|file| match self.kind.format {
-            Format::Market => self.stream(file, |mut out| market::write(&mut out, matrix)),
+            Format::Market => self.stream(file, |out| market::write_dense(out, matrix)),
             Format::Table { separator } => self.stream(file, |out| table::write(out, matrix, separator)),
             Format::Npy => buffered(file, |out| npy::write(out, matrix, as_vector)),
             Format::Npz => npz::write(file, matrix, as_vector),
@@ -76,7 +76,11 @@ impl Output {
     }
 
     /// Writes text, through gzip if the name asks for it.
-    fn stream(&self, file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    fn stream(
+        &self,
+        file: &File,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> io::Result<()> {
         if !self.kind.is_gzipped {
             return buffered(file, |out| write(out));
         }

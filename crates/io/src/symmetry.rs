@@ -1,6 +1,6 @@
 //! The triangle that a file leaves out.
 
-use crate::coordinates::push;
+use crate::coordinates::{make_room, push};
 use crate::{Coordinates, Warning};
 use backsolve_core::{OutOfMemory, Scalar};
 
@@ -29,10 +29,18 @@ impl Symmetry {
             return Ok(None);
         }
         let warning = mirrored_pair(matrix)?;
-        for stored in 0..matrix.values.len() {
-            let (row, col) = (matrix.rows[stored], matrix.cols[stored]);
-            if let Some(image) = self.mirror(matrix.values[stored]).filter(|_| row != col) {
-                matrix.push(col, row, image)?;
+        let stored = matrix.values.len();
+        let Coordinates { rows, cols, values, .. } = matrix;
+        let images = rows.iter().zip(&*cols).filter(|(row, col)| row != col).count();
+        make_room(rows, images)?;
+        make_room(cols, images)?;
+        make_room(values, images)?;
+        for k in 0..stored {
+            let (row, col) = (rows[k], cols[k]);
+            if let Some(image) = self.mirror(values[k]).filter(|_| row != col) {
+                rows.push(col);
+                cols.push(row);
+                values.push(image);
             }
         }
         Ok(warning)

@@ -3,8 +3,8 @@
 mod common;
 mod text;
 
-use backsolve_core::c64;
-use backsolve_io::{Array, Warning};
+use backsolve_core::{MatRef, c64};
+use backsolve_io::{Array, Output, Warning};
 use common::{assert_refused, read_as, rows_of};
 use text::{bomb, gzip, utf16};
 
@@ -84,6 +84,23 @@ fn an_array_can_come_through_a_pipe() {
         scope.spawn(|| std::fs::write(&path, file("matrix array real symmetric", "2 2\n1\n2\n3\n")).unwrap());
         assert_eq!(rows_of::<f64>(backsolve_io::read(&path).unwrap()), [[1.0, 2.0], [2.0, 3.0]]);
     });
+}
+
+#[test]
+fn a_large_matrix_is_written_in_order_by_one_thread_or_many() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mtx");
+    let places: Vec<u32> = (0..100_000).collect();
+    let values: Vec<_> = places.iter().map(|&k| c64::new(f64::from(k) / 7.0, -0.0)).collect();
+    let output = Output::new(&path).unwrap();
+    output.write(MatRef::column(&values), false).unwrap();
+    let mut printed = Vec::new();
+    backsolve_io::write_matrix_market(&mut printed, MatRef::column(&values)).unwrap();
+    assert!(printed == std::fs::read(&path).unwrap());
+    assert!(rows_of::<c64>(backsolve_io::read(&path).unwrap()).concat() == values);
+
+    output.write_sparse((values.len(), 1), &places, &vec![0; values.len()], &values).unwrap();
+    assert!(rows_of::<c64>(backsolve_io::read(&path).unwrap()).concat() == values);
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod sparse;
 mod words;
 mod write;
 
-pub use write::{write, write_sparse};
+pub use write::{write, write_dense, write_sparse};
 
 use crate::text::{Lines, Reader};
 use crate::{AnyMat, Array, Cause, Outline, Part, Stored, Warning};

@@ -11,7 +11,8 @@ mod skipped;
 mod value;
 
 use crate::array::allocate;
-use crate::text::{Lines, Reader, print};
+use crate::text::print::{self, Printout};
+use crate::text::{Lines, Reader};
 use crate::{AnyMat, Array, Cause};
 use backsolve_core::{Layout::RowMajor, MatRef, Real, Scalar, Team, c64};
 use head::Head;
@@ -64,14 +65,14 @@ fn last_rows(all: &Rows, shape: (usize, usize)) -> Result<AnyMat, Cause> {
 }
 
 /// No number is spelled as a whole one, so none can be taken for a label or for half of `1,5`.
-pub fn write<T: Scalar>(to: &mut dyn Write, matrix: MatRef<'_, T>, separator: u8) -> io::Result<()> {
+pub fn write<T: Scalar>(to: &mut (dyn Write + Send), matrix: MatRef<'_, T>, separator: u8) -> io::Result<()> {
     let (rows, cols) = matrix.shape();
     if matrix.is_empty() {
         let problem =
             format!("a table cannot keep the shape of a {rows} × {cols} matrix; write .mtx or .npy");
         return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
     }
-    print::items(to, rows * cols, |text, k| {
+    let item = |text: &mut Vec<u8>, k: usize| {
         let value = matrix.at(k / cols, k % cols);
         print::real(text, value.re());
         if T::COMPLEX {
@@ -80,5 +81,6 @@ pub fn write<T: Scalar>(to: &mut dyn Write, matrix: MatRef<'_, T>, separator: u8
             text.push(b'j');
         }
         text.push(if k % cols == cols - 1 { b'\n' } else { separator });
-    })
+    };
+    Printout { head: String::new(), count: rows * cols, item }.write(to)
 }
