@@ -50,12 +50,22 @@ const BUFFER_BYTES: usize = 128 << 10;
 
 /// Reads the matrix or vector in a file. A sparse one is made dense.
 pub fn read(path: &Path) -> Result<Array, Error> {
-    read_with(path, market::read, |file| npy::read(file, Part::WHOLE), whole::dense)
+    read_with(
+        path,
+        |text, _| market::read(text, bytes_on_disk(path)),
+        |file| npy::read(file, Part::WHOLE),
+        whole::dense,
+    )
 }
 
 /// Reads the matrix or vector in a file. A sparse one stays sparse.
 pub fn read_stored(path: &Path) -> Result<Array<Stored>, Error> {
-    read_with(path, market::read_stored, |file| npy::read(file, Part::WHOLE)?.into_stored(), Ok)
+    read_with(
+        path,
+        |text, _| market::read_stored(text, bytes_on_disk(path)),
+        |file| npy::read(file, Part::WHOLE)?.into_stored(),
+        Ok,
+    )
 }
 
 /// Reads the header of a file whose parts are to be read. That takes a regular file, which can be read again.
@@ -123,6 +133,10 @@ fn read_with<R>(
         }
     };
     contents().map_err(|cause| cause.in_file(path))
+}
+
+fn bytes_on_disk(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
 }
 
 fn text_of(file: File, is_gzipped: bool) -> BufReader<Box<dyn Read + Send>> {

@@ -17,15 +17,15 @@ use header::{Field, Header, Storage, Symmetry};
 /// Parts are read by the ranks of a cluster, which share their host's cores.
 const FOR_PARTS: Team = Team::ALONE;
 
-pub fn read(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Array, Cause> {
+pub fn read(reader: &mut Reader<'_>, file_bytes: u64) -> Result<Array, Cause> {
     read_with(reader, Team::default(), |lines, header, warnings| {
-        any_dense(lines, header, warnings, most_bytes)
+        any_dense(lines, header, warnings, file_bytes)
     })
 }
 
-pub fn read_stored(reader: &mut Reader<'_>, most_bytes: u64) -> Result<Array<Stored>, Cause> {
+pub fn read_stored(reader: &mut Reader<'_>, file_bytes: u64) -> Result<Array<Stored>, Cause> {
     read_with(reader, Team::default(), |lines, header, warnings| match header.storage {
-        Storage::Array => any_dense(lines, header, warnings, most_bytes).map(Stored::Dense),
+        Storage::Array => any_dense(lines, header, warnings, file_bytes).map(Stored::Dense),
         Storage::Coordinate => any_sparse(lines, header, warnings, Part::WHOLE),
     })
 }
@@ -98,11 +98,11 @@ fn any_dense(
     lines: &mut Lines<'_>,
     header: &Header,
     warnings: &mut Vec<Warning>,
-    most_bytes: u64,
+    file_bytes: u64,
 ) -> Result<AnyMat, Cause> {
     match header.field {
-        Field::Complex => dense::read(lines, header, warnings, most_bytes).map(AnyMat::C64),
-        Field::Real | Field::Pattern => dense::read(lines, header, warnings, most_bytes).map(AnyMat::F64),
+        Field::Complex => dense::read(lines, header, warnings, file_bytes).map(AnyMat::C64),
+        Field::Real | Field::Pattern => dense::read(lines, header, warnings, file_bytes).map(AnyMat::F64),
     }
 }
 
