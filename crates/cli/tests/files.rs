@@ -26,7 +26,7 @@ fn a_spreadsheet_is_solved_and_its_labels_are_named() {
     let folder = with_files(&[
         ("a.csv", LABELLED),
         ("b.csv", "7\n8\n"),
-        ("row.csv", "7,8\n"),
+        ("row.csv", "7.0,8.0\n"),
         ("long.csv", "7,8,9\n"),
     ]);
     let report = folder.report("solve a.csv b.csv -o x.csv");

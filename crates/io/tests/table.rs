@@ -138,6 +138,7 @@ fn a_comma_or_point_with_two_readings_is_refused() {
     );
     refused("1;2\n1 234,5;4", "line 2: column 1: \"1 234,5\" is not a number; write it with no thousands");
     refused("1 234\t5\n2 345\t6", "line 1: column 1: \"1 234\" is not a number; write it with no thousands");
+    refused("1 000\t2 000\n3 000\t4 000", "line 1: spaces may separate thousands");
     refused("1 234,5\n2 345,5", "line 1: column 1: \"1 234\" is not a number; write it with no thousands");
     assert_eq!(read("2,1\n1,3").notes, ["commas were taken as separators, not as decimal marks"]);
     for two_columns in ["sep=,\n1,5\n2,5\n3,5", "x,y\n1,5\n2,5\n3,5", "1.0,5\n2,5\n3,5"] {

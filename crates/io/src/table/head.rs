@@ -124,12 +124,15 @@ fn vote(line: Line<'_>) -> Option<(Fit, u8)> {
         };
         (kinds.len() > 1 && kinds.contains(&Kind::Number)).then_some((fit, separator))
     };
-    let believed = SEPARATORS.into_iter().filter(|&separator| separator != BLANKS || !may_group(line.text));
-    believed.rev().filter_map(fit).max_by_key(|&(fit, _)| fit)
+    let is_grouped = may_group(line.text);
+    let believed = SEPARATORS.into_iter().filter(|&separator| separator != BLANKS || !is_grouped);
+    let best = believed.rev().filter_map(fit).max_by_key(|&(fit, _)| fit);
+    // With no vote, blanks would cut each `1 000` in two.
+    best.or(is_grouped.then_some((Fit::SomeNumbers, b'\t')))
 }
 
 /// Whether a space may separate thousands, as in `1 234,5`, or in `1 234` between tabs.
-fn may_group(line: &[u8]) -> bool {
+pub fn may_group(line: &[u8]) -> bool {
     let is_grouped = |cell: &[u8]| {
         let whole = cell.split(|byte| b".,".contains(byte)).next().unwrap_or_default();
         let mut groups = whole.split(|&byte| byte == b' ');

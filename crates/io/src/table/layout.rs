@@ -1,7 +1,7 @@
 //! Where the numbers of a table are, among its titles and labels.
 
 use super::cells::{BLANKS, Cell, Cells, is_comment};
-use super::head::Head;
+use super::head::{Head, may_group};
 use super::value::{Kind, has_fraction, is_digits, is_one_of};
 use crate::Cause;
 use crate::text::{Line, quoted};
@@ -241,6 +241,10 @@ fn usual_shape(records: &[Record<'_>]) -> Result<(usize, usize), Cause> {
         (None, Some(record)) if record.line.text.contains(&0) => Err(record
             .line
             .error("this is not text, or it is UTF-16 with no byte-order mark; save it as UTF-8")),
+        (None, Some(record)) if may_group(record.line.text) => Err(record.line.error(format!(
+            "spaces may separate thousands in {}; write it with no thousands separators",
+            quoted(record.line.text)
+        ))),
         (None, Some(record)) => Err(record.line.error(format!(
             "no numbers were found between commas, semicolons, tabs or blanks, in {} or the lines near it",
             quoted(record.line.text)
