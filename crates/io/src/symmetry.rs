@@ -2,7 +2,7 @@
 
 use crate::coordinates::{make_room, push};
 use crate::{Coordinates, Warning};
-use backsolve_core::{OutOfMemory, Scalar};
+use backsolve_core::{HUGE_PAGE, OutOfMemory, Scalar, Team};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Symmetry {
@@ -29,31 +29,43 @@ impl Symmetry {
             return Ok(None);
         }
         let warning = mirrored_pair(matrix)?;
-        let stored = matrix.values.len();
         let Coordinates { rows, cols, values, .. } = matrix;
-        let images = rows.iter().zip(&*cols).filter(|(row, col)| row != col).count();
+        let mut has_image = Vec::new();
+        make_room(&mut has_image, values.len())?;
+        has_image.extend(rows.iter().zip(&*cols).map(|(row, col)| row != col));
+        let mirrored = || (0..has_image.len()).filter(|&k| has_image[k]);
+        let images = mirrored().count();
         make_room(rows, images)?;
         make_room(cols, images)?;
         make_room(values, images)?;
-        for k in 0..stored {
-            let (row, col) = (rows[k], cols[k]);
-            if let Some(image) = self.mirror(values[k]).filter(|_| row != col) {
-                rows.push(col);
-                cols.push(row);
-                values.push(image);
+        let mut add_places = || {
+            for k in mirrored() {
+                rows.push(cols[k]);
+                cols.push(rows[k]);
             }
-        }
+        };
+        let mut add_values = || {
+            // Its length would share a cache line with those that the other thread writes.
+            let mut own = std::mem::take(values);
+            mirrored().for_each(|k| own.extend(self.mirror(own[k])));
+            *values = own;
+        };
+        // The first touch of the new pages takes most of the time, so two threads share it.
+        let jobs: [&mut (dyn FnMut() + Send); 2] = [&mut add_places, &mut add_values];
+        let threads = if images * size_of::<T>() > HUGE_PAGE { jobs.len() } else { 1 };
+        Team::default().at_most(threads).for_each(jobs, |job| job());
         Ok(warning)
     }
 }
 
 /// The first place where both (i, j) and (j, i) are stored and not zero.
 fn mirrored_pair<T: Scalar>(stored: &Coordinates<T>) -> Result<Option<Warning>, OutOfMemory> {
-    let nonzeros =
-        || stored.entries().filter(|&(.., value)| value != T::ZERO).map(|(row, col, _)| (row, col));
-    if !(nonzeros().any(|(row, col)| row < col) && nonzeros().any(|(row, col)| row > col)) {
+    let places = || stored.rows.iter().zip(&stored.cols);
+    if places().all(|(row, col)| row >= col) || places().all(|(row, col)| row <= col) {
         return Ok(None);
     }
+    let nonzeros =
+        || stored.entries().filter(|&(.., value)| value != T::ZERO).map(|(row, col, _)| (row, col));
     let mut images = Vec::new();
     nonzeros().filter(|(row, col)| row < col).try_for_each(|(row, col)| push(&mut images, (col, row)))?;
     images.sort_unstable();

@@ -74,6 +74,24 @@ fn a_large_triangle_is_mirrored_whole() {
     assert_eq!(real("matrix array real skew-symmetric", &format!("{n} {n}\n{lower}")), expected);
 }
 
+#[test]
+fn a_list_long_enough_for_two_threads_is_mirrored_whole() {
+    let n = 800;
+    let lower: String =
+        (1..=n).flat_map(|j| (j..=n).map(move |i| format!("{i} {j} {}\n", i * i + j * j))).collect();
+    let text = file("matrix coordinate real symmetric", &format!("{n} {n} {}\n{lower}", n * (n + 1) / 2));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mtx");
+    std::fs::write(&path, text).unwrap();
+    let backsolve_io::Stored::RealSparse(a) = backsolve_io::read_stored(&path).unwrap().matrix else {
+        panic!("a real list was not kept as one");
+    };
+    let mut entries: Vec<_> = a.entries().collect();
+    entries.sort_by_key(|&(i, j, _)| (i, j));
+    let expected = (1..=n).flat_map(|i| (1..=n).map(move |j| (i - 1, j - 1, (i * i + j * j) as f64)));
+    assert!(entries.into_iter().eq(expected));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn an_array_can_come_through_a_pipe() {
