@@ -3,11 +3,9 @@
 mod common;
 mod text;
 
-use backsolve_core::{Mat, MatRef, Real, Scalar, c32, c64};
-use backsolve_io::{Array, Output};
+use backsolve_core::c64;
+use backsolve_io::Array;
 use common::{assert_refused, read_as, rows_of};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use text::{bomb, gzip, utf16};
 
 const MATRIX: [[f64; 2]; 2] = [[1.5, -2.0], [30.0, 0.25]];
@@ -220,56 +218,4 @@ fn an_archive_that_unpacks_to_nothing_is_refused() {
         assert_refused("a.csv.gz", bomb(start, "1,"), "the line does not end within 32 MiB");
         assert_refused("a.csv.gz", bomb(start, "# an endless comment\n\n"), "holds no numbers");
     }
-}
-
-fn assert_round_trip<T: Scalar>(rows: usize, cols: usize, value: impl Fn(usize) -> T) {
-    let folder = tempfile::tempdir().unwrap();
-    let matrix = Mat::from_fn(rows, cols, |i, j| value(i * cols + j)).unwrap();
-    let bits = |value: T| [value.re(), value.im()].map(|part| part.as_f64().to_bits());
-    for path in ["x.csv", "x.tsv", "x.txt"].map(|name| folder.path().join(name)) {
-        Output::new(&path).unwrap().write(matrix.view(), false).unwrap();
-        let array = backsolve_io::read(&path).unwrap();
-        assert_eq!((array.matrix.shape(), array.matrix.is_complex()), ((rows, cols), T::COMPLEX));
-        assert!(array.notes.is_empty(), "{:?}", array.notes);
-        assert!(rows_of(array).concat().into_iter().map(bits).eq((0..rows * cols).map(&value).map(bits)));
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 24,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn every_value_reads_back_bit_for_bit(
-        rows in 1..5usize,
-        cols in 1..4usize,
-        singles in prop::collection::vec(any::<f32>(), 24),
-        doubles in prop::collection::vec(any::<f64>(), 24),
-    ) {
-        assert_round_trip(rows, cols, |k| singles[k]);
-        assert_round_trip(rows, cols, |k| doubles[k]);
-        assert_round_trip(rows, cols, |k| c32::new(singles[k], singles[12 + k]));
-        assert_round_trip(rows, cols, |k| c64::new(doubles[k], doubles[12 + k]));
-    }
-}
-
-#[test]
-fn what_looks_like_labels_or_is_extreme_reads_back() {
-    for (rows, cols) in [(4, 3), (3, 2), (3, 1), (400, 300)] {
-        assert_round_trip(rows, cols, |k| k as f64);
-    }
-    let values = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 5e-324, f64::MAX, 1e16, 1.234];
-    assert_round_trip(values.len(), 1, |k| values[k]);
-    assert_round_trip(values.len(), values.len(), |k| c64::new(values[k / 9], values[k % 9]));
-}
-
-#[test]
-fn an_empty_matrix_is_not_written() {
-    let folder = tempfile::tempdir().unwrap();
-    let refusal = Output::new(&folder.path().join("x.csv")).unwrap().write(MatRef::<f64>::column(&[]), true);
-    assert!(refusal.unwrap_err().to_string().contains("cannot keep the shape of a 0 × 1 matrix"));
 }

@@ -15,11 +15,13 @@ fn assert_round_trip<T: Scalar>(rows: usize, cols: usize, value: impl Fn(usize) 
         let entries = (0..rows * cols).map(|k| view.at(k % rows, k / rows));
         entries.map(|entry| [entry.re(), entry.im()].map(|part| part.as_f64().to_bits())).collect()
     };
-    for name in ["x.mtx", "x.mtx.gz", "x.npy", "x.npz"] {
+    let tables: &[_] = if rows * cols == 0 { &[] } else { &["x.csv", "x.tsv", "x.txt"] };
+    for name in ["x.mtx", "x.mtx.gz", "x.npy", "x.npz"].iter().chain(tables) {
         let path = folder.path().join(name);
         Output::new(&path).unwrap().write(matrix, true).unwrap();
         let array = read(&path).unwrap();
-        assert_eq!(array.is_vector, name.starts_with("x.np") && cols == 1);
+        assert_eq!(array.is_vector, !name.starts_with("x.mtx") && cols == 1);
+        assert!(array.notes.is_empty(), "{:?}", array.notes);
         assert_eq!(array.matrix.is_complex(), T::COMPLEX);
         assert_eq!(array.matrix.is_double(), !name.starts_with("x.np") || size_of::<T::Real>() == 8);
         let back = array.matrix.cast::<T>().unwrap();
@@ -30,7 +32,7 @@ fn assert_round_trip<T: Scalar>(rows: usize, cols: usize, value: impl Fn(usize) 
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 24,
+        cases: 48,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -54,6 +56,23 @@ proptest! {
 fn extreme_values_read_back() {
     let values = [-0.0, 5e-324, f64::MAX, f64::MIN_POSITIVE, f64::NEG_INFINITY, 0.1 + 0.2];
     assert_round_trip(values.len(), 1, |k| values[k]);
+}
+
+#[test]
+fn what_looks_like_labels_or_is_extreme_reads_back() {
+    for (rows, cols) in [(4, 3), (3, 2), (3, 1), (400, 300)] {
+        assert_round_trip(rows, cols, |k| k as f64);
+    }
+    let values = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 5e-324, f64::MAX, 1e16, 1.234];
+    assert_round_trip(values.len(), 1, |k| values[k]);
+    assert_round_trip(values.len(), values.len(), |k| c64::new(values[k / 9], values[k % 9]));
+}
+
+#[test]
+fn an_empty_table_is_not_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = Output::new(&folder.path().join("x.csv")).unwrap().write(MatRef::<f64>::column(&[]), true);
+    assert!(refusal.unwrap_err().to_string().contains("cannot keep the shape of a 0 × 1 matrix"));
 }
 
 fn write_seven(path: &Path) {
