@@ -25,6 +25,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--sizes", type=orders, metavar="N,N,...", help="orders, in place of each suite's own"
     )
+    parser.add_argument("--seed", type=int, default=1, help="from which sizes are drawn (default: 1)")
+    parser.add_argument(
+        "--only", nargs="+", default=[], metavar="WORD", help="only cases with all these words; a,b is either"
+    )
     parser.add_argument("--fortran", action="store_true", help="give backsolve its matrices in Fortran order")
     parser.add_argument("--repeats", type=int, default=3, help="the fewest runs of each call (default: 3)")
     parser.add_argument(
@@ -65,7 +69,9 @@ def main() -> None:
     arguments = parse_arguments()
     if held_back := [name for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if name in os.environ]:
         raise SystemExit(f"unset {' and '.join(held_back)}, which hold the peers to slower kernels")
-    contest = Contest(Stopwatch(arguments.repeats, arguments.budget), arguments.fortran)
+    contest = Contest(
+        Stopwatch(arguments.repeats, arguments.budget), arguments.fortran, arguments.seed, arguments.only
+    )
     print_machine(contest)
     for name in arguments.suites or SUITES:
         suite, sizes = SUITES[name]

@@ -1,6 +1,7 @@
 """The ways to solve a system: ours, and the peers'."""
 
 import os
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -54,6 +55,12 @@ class Contest:
 
     stopwatch: Stopwatch
     fortran_order: bool
+    seed: int
+    only: Sequence[str]
+
+    def wants(self, words: Collection[str]) -> bool:
+        """Whether a case has each word of the filter, or one of its alternatives `a,b`."""
+        return all(any(word in words for word in choice.split(",")) for choice in self.only)
 
     def our_matrix(self, system: System) -> Array:
         return system.by_columns if self.fortran_order else system.by_rows

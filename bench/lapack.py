@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,8 @@ from scipy.sparse import dia_array
 from contenders import CORES, ONE_THREAD_MAY_WIN, Contest
 from measure import Stopwatch, isolated
 from peers import PEERS, Peer
-from problems import DEFINITE, GENERAL, Array, uniform
-from table import Row, print_table
+from problems import DEFINITE, GENERAL, Array, System, uniform
+from table import Row, microseconds, print_table
 
 ROOT = Path(__file__).resolve().parent.parent
 # The pointers that lapack_loop.c passes.
@@ -94,23 +95,35 @@ def best_time(stopwatch: Stopwatch, call: Call, library: ctypes.CDLL, prefix: st
     return seconds
 
 
-def race(contest: Contest, call: Call, thread_counts: set[int]) -> Row:
-    """Each peer runs at its best thread count, and ours at its default."""
-    path, timed = our_library(), partial(best_time, contest.stopwatch, call)
+def fastest_peer(contest: Contest, calls: Sequence[Call], thread_counts: set[int]) -> float:
     timing_loop()
 
-    def time_peer(kind: type[Peer], threads: int) -> float:
+    def time_peer(kind: type[Peer], call: Call, threads: int) -> float:
         peer = kind()
         peer.use_threads(threads)
-        return timed(peer.library, peer.prefix, kind.__name__)
+        return best_time(contest.stopwatch, call, peer.library, peer.prefix, kind.__name__)
 
-    times = {
-        peer.__name__: min(isolated(partial(time_peer, peer, count)) for count in thread_counts)
-        for peer in PEERS
-    }
-    ours = isolated(lambda: timed(ctypes.CDLL(path), "", "backsolve"))
-    cells: Row = {f"{name} µs": f"{1e6 * seconds:.2f}" for name, seconds in (times | {"ours": ours}).items()}
-    return cells | {"speed-up": min(times.values()) / ours}
+    return min(isolated(partial(time_peer, *entry)) for entry in product(PEERS, calls, thread_counts))
+
+
+def race(contest: Contest, call: Call, thread_counts: set[int]) -> Row:
+    """Each peer runs at its best thread count, and ours at its default."""
+    path, theirs = our_library(), fastest_peer(contest, [call], thread_counts)
+    ours = isolated(lambda: best_time(contest.stopwatch, call, ctypes.CDLL(path), "", "backsolve"))
+    return {"peer µs": microseconds(theirs), "ours µs": microseconds(ours), "speed-up": theirs / ours}
+
+
+def drivers_for(system: System, mixed: bool) -> list[Call]:
+    """`dgesv` or `dsgesv`; for a positive definite matrix, `dposv` or `dsposv` on each triangle."""
+    n, a, name = len(system.b), Overwritten(system.by_columns), "ds" if mixed else "d"
+    scratch = (np.zeros(n), n, np.zeros(n), np.zeros(n * (n + 1), np.float32), 0) if mixed else ()
+    sides: tuple[Argument, ...] = (Overwritten(system.b), n, *scratch)
+    answer = 7 if mixed else 5
+    if system.kind == DEFINITE:
+        return [
+            Call(f"{name}posv", (side, n, 1, a, n, *sides), answer, system.check) for side in (b"L", b"U")
+        ]
+    return [Call(f"{name}gesv", (n, 1, a, n, np.zeros(n, np.int32), *sides), answer, system.check)]
 
 
 def dgesv(n: int) -> Call:

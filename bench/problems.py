@@ -51,6 +51,11 @@ class System:
         return x
 
 
+def log_uniform(rng: np.random.Generator, low: int, high: int) -> int:
+    """From `low` up to, but not including, `high`."""
+    return int(low * (high / low) ** rng.random())
+
+
 def uniform(kind: str, n: int, dtype: type[np.floating[Any]]) -> System:
     """HPL's uniform random matrix H, or H + Hᵀ + 2√n I."""
     rng = np.random.default_rng(n)

@@ -18,6 +18,7 @@ from sparse_products import nas, one_product
 from sparse_solves import against_petsc, corpus, footprint
 from structured import banded, cell, complex_numbers, detection, stacks
 from table import Row, milliseconds, print_table
+from targets import targets
 
 DEFAULT: dict[str, Any] = {}
 FULL: dict[str, Any] = {"precision": "full"}
@@ -116,6 +117,7 @@ def accuracy(contest: Contest, sizes: Sequence[int]) -> None:
 
 # Each suite, with its default sizes.
 SUITES: dict[str, tuple[Callable[[Contest, Sequence[int]], None], Sequence[int]]] = {
+    "targets": (targets, ()),
     "dense": (dense, (1000, 1531, 2048, 3001, 4000, 8000)),
     "defeat": (defeat, (1000, 2048, 4000)),
     "memory": (memory, (8000,)),

@@ -11,6 +11,10 @@ def milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:.{1 if seconds >= 0.1 else 3}f}"
 
 
+def microseconds(seconds: float) -> str:
+    return f"{1e6 * seconds:.2f}"
+
+
 def print_skipped(title: str, reason: str) -> None:
     print(f"\n### {title}\n\nSkipped: {reason}.", flush=True)
 
