@@ -28,6 +28,12 @@ static void general(int layout, int n, int nrhs) {
     CHECK(LAPACKE_MIXED(gesv)(layout, n, nrhs, lu.data, lu.ld, pivots, b.data, b.ld, x.data, x.ld, &iter) ==
           0);
     CHECK(solves(a, 'N', x, b) && is_same(b, kept) && (iter < 0 || is_same(lu, a)));
+    if (0 < n && n < 8) {
+        /* ITER < 0 promises that A and IPIV hold double-precision factors. */
+        x = copy_of(b);
+        CHECK(iter == -1 && LAPACKE(getrs)(layout, 'N', n, nrhs, lu.data, lu.ld, pivots, x.data, x.ld) == 0);
+        CHECK(solves(a, 'N', x, b));
+    }
 #endif
 }
 
@@ -66,6 +72,11 @@ static void definite(int layout, char uplo, int n, int nrhs) {
     CHECK(LAPACKE_MIXED(posv)(layout, uplo, n, nrhs, factor.data, factor.ld, b.data, b.ld, x.data, x.ld,
                               &iter) == 0);
     CHECK(solves(a, 'N', x, b) && has_same_poison(factor, half) && (iter < 0 || is_same(factor, half)));
+    if (0 < n && n < 8) {
+        x = copy_of(b);
+        CHECK(iter == -1 && LAPACKE(potrs)(layout, uplo, n, nrhs, factor.data, factor.ld, x.data, x.ld) == 0);
+        CHECK(solves(a, 'N', x, b));
+    }
 #endif
     if (n > 0) {
         AT(half, n / 2, n / 2) = -1;
