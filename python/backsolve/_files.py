@@ -52,7 +52,7 @@ def write(path: str | os.PathLike[str], a: Operand) -> None:
     """Writes a vector, a matrix or a SciPy sparse matrix, so that every value reads back bit for bit.
 
     The name ends in .mtx, .mtx.gz, .npy, .npz, .csv, .tsv or .txt. Only .mtx and .npz keep a matrix sparse.
-    After a failure an existing file is as it was.
+    Integers become the nearest float64. After a failure an existing file is as it was.
     """
     if is_sparse(a):
         return _write_sparse(os.fsdecode(path), a)

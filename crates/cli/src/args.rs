@@ -5,6 +5,7 @@ use crate::help;
 use crate::synthetic::Pattern;
 use backsolve::cluster::Exchange;
 use backsolve::{Device, Method, Precision, Preconditioner, Solver};
+use backsolve_core::Team;
 use backsolve_sparse::nas::{CLASSES, Class};
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -43,7 +44,7 @@ pub enum Command {
     /// Describe a matrix: its structure, and the method that would run
     #[command(after_help = help::INFO)]
     Info(Info),
-    /// Write a matrix in another format, with every value unchanged
+    /// Write a matrix in another format, with every floating-point value unchanged
     #[command(after_help = help::CONVERT)]
     Convert(Convert),
     /// Time a solve on HPL's random matrix, the ten Cell problems, NAS CG or diffusion; or a cluster's broadcast or product
@@ -159,7 +160,7 @@ pub struct Lstsq {
     #[command(flatten)]
     memory: Memory,
     #[command(flatten)]
-    engine: Engine,
+    pub engine: Engine,
 }
 
 impl Lstsq {
@@ -309,6 +310,11 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// The threads that were asked for, if any.
+    pub fn team(&self) -> Option<Team> {
+        self.threads.map(|threads| Team::new(threads.get()))
+    }
+
     pub fn solver<'a>(&self) -> Solver<'a> {
         let solver = Solver::new().precision(self.precision).device(self.device);
         self.threads.map(usize::from).into_iter().fold(solver, Solver::threads)

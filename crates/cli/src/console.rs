@@ -3,7 +3,7 @@
 use crate::failure::Failure;
 use backsolve::Status;
 use std::fmt::Display;
-use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static IS_MUTED: AtomicBool = AtomicBool::new(false);
@@ -18,11 +18,11 @@ pub fn is_muted() -> bool {
 }
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no failure.
-pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -> Result<(), Failure> {
+pub fn print(write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) -> Result<(), Failure> {
     if is_muted() {
         return Ok(());
     }
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(io::stdout());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(Status::Unavailable, format!("standard output: {error}")))

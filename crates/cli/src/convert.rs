@@ -2,7 +2,8 @@
 
 use crate::args::Convert;
 use crate::failure::Failure;
-use crate::input::{self, Remarks, with_scalar_type};
+use crate::input::{self, Remarks};
+use crate::matrix::with_scalar_type;
 use crate::{console, summary};
 use backsolve::Scalar;
 use backsolve_io::{AnyMat, Coordinates, Output, Stored};

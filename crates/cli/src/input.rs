@@ -1,12 +1,10 @@
-//! The matrices in the user's files. A stays sparse if its file is.
+//! Reads the user's files, and keeps what they should know of how that went.
 
-use crate::args::{Files, ROW_SUMS};
 use crate::console;
 use crate::failure::Failure;
-use backsolve::{Element, Error, Iteration, Mat, OutOfMemory, Scalar, Solver, SparseRef, Status};
+use backsolve::{Error, Scalar, Status};
 use backsolve_core::Team;
-use backsolve_io::{AnyMat, Array, Coordinates, Outline, Stored, Warning};
-use backsolve_sparse::Csr;
+use backsolve_io::{Array, Coordinates, Expected, Input, Outline, Stored, Warning};
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
 use std::path::Path;
@@ -49,15 +47,6 @@ impl Display for Remarks {
     }
 }
 
-/// Where the operands came from, as reports and errors name them.
-pub struct Sources {
-    pub a: String,
-    pub b: String,
-    pub guess: String,
-    /// Whether B is made from A.
-    pub is_row_sums: bool,
-}
-
 /// The file, with the variable if the reader chose one.
 pub fn name_of<M>(path: &Path, array: &Array<M>) -> String {
     let (path, chosen) =
@@ -65,9 +54,24 @@ pub fn name_of<M>(path: &Path, array: &Array<M>) -> String {
     chosen.filter(|chosen| !path.ends_with(chosen)).into_iter().fold(path, |path, chosen| path + &chosen)
 }
 
-/// Reads B or a guess, for an A with so many `rows`. SciPy saves a vector as a row, and so do many people.
-pub fn read_sides(path: &Path, rows: usize, remarks: &mut Remarks) -> Result<Array, Failure> {
-    let mut array = backsolve_io::read(path)?;
+/// The rows of A, by which a table's first row is told from labels.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    count: usize,
+    is_certain: bool,
+}
+
+impl Rows {
+    pub fn of(a: &Array<Stored>) -> Self {
+        Rows { count: a.matrix.shape().0, is_certain: !a.may_start_with_labels }
+    }
+}
+
+/// Reads B or a guess. SciPy saves a vector as a row, and so do many people.
+pub fn read_sides(path: &Path, team: Team, a: Rows, remarks: &mut Remarks) -> Result<Array, Failure> {
+    let Rows { count: rows, is_certain } = a;
+    let expected = if is_certain { Expected::Rows(rows) } else { Expected::Any };
+    let mut array = Input::new(path).team(team).expecting(expected).read()?;
     if rows > 1 && array.matrix.shape() == (1, rows) {
         (array.matrix, array.is_vector) = (array.matrix.row_as_column()?, true);
         array.notes.push("its one row was taken as a column".into());
@@ -88,8 +92,14 @@ pub fn require_apart(input: &Path, output: &Path) -> Result<(), Failure> {
 }
 
 /// Reads A. A vast sparse one that is nearly empty is refused: as singular if it `must_be_regular`.
-pub fn read_a(path: &Path, must_be_regular: bool, remarks: &mut Remarks) -> Result<Array<Stored>, Failure> {
-    let a = remarks.heed(path, backsolve_io::read_stored(path)?)?;
+pub fn read_a(
+    path: &Path,
+    team: Team,
+    must_be_regular: bool,
+    remarks: &mut Remarks,
+) -> Result<Array<Stored>, Failure> {
+    let expected = if must_be_regular { Expected::Square } else { Expected::Any };
+    let a = remarks.heed(path, Input::new(path).team(team).expecting(expected).read_stored()?)?;
     match &a.matrix {
         Stored::Dense(_) => {}
         Stored::RealSparse(a) => require_filled(path, a, must_be_regular)?,
@@ -99,11 +109,11 @@ pub fn read_a(path: &Path, must_be_regular: bool, remarks: &mut Remarks) -> Resu
 }
 
 /// The header of an A that is to be regular. One that is sure to be refused by [`read_a`] is refused in the same way.
-pub fn outline_a(path: &Path) -> Result<Outline, Failure> {
-    let outline = backsolve_io::outline(path)?;
+pub fn outline_a(path: &Path, team: Team) -> Result<Outline, Failure> {
+    let outline = Input::new(path).team(team).expecting(Expected::Square).outline()?;
     let longer = outline.shape.0.max(outline.shape.1);
     if outline.sparse_entries.is_some_and(|entries| entries < longer.saturating_sub(MOST_UNFILLED) as u64) {
-        read_a(path, true, &mut Remarks::default())?;
+        read_a(path, team, true, &mut Remarks::default())?;
     }
     Ok(outline)
 }
@@ -127,168 +137,3 @@ fn require_filled<T: Scalar>(path: &Path, a: &Coordinates<T>, must_be_regular: b
         false => Failure::new(Status::Unavailable, format!("{facts}; leave them out, or mend the size line")),
     })
 }
-
-/// A system in the types of its files.
-pub struct Operands {
-    pub a: Stored,
-    /// With whether it is a vector.
-    b: Option<(AnyMat, bool)>,
-    guess: Option<Array>,
-}
-
-/// [`Operands`] in the type of the solve.
-pub struct System<T: Scalar> {
-    pub a: Matrix<T>,
-    /// With no file, the sums of the rows of `a`.
-    pub b: Mat<T>,
-    pub guess: Option<Mat<T>>,
-    pub is_vector: bool,
-}
-
-impl Operands {
-    /// `read` gives B and the guess. With no file, B is that stored with A, if there is one.
-    pub fn beside(
-        mut a: Array<Stored>,
-        (files, guess): (&Files, Option<&Path>),
-        mut read: impl FnMut(&Path) -> Result<Array, Failure>,
-    ) -> Result<(Self, Sources), Failure> {
-        let mut named = |path: &Path| read(path).map(|array| (name_of(path, &array), array));
-        let stored = |path: &Path, sides: AnyMat| {
-            let is_vector = sides.shape().1 == 1;
-            (format!("stored in {}", path.display()), Some((sides, is_vector)))
-        };
-        let (source, b) = match (&files.b, a.sides.take()) {
-            (Some(path), _) => match named(path)? {
-                // The variable that the reader chose is that file's A.
-                (source, Array { sides: Some(sides), .. }) if source != path.display().to_string() => {
-                    stored(path, sides)
-                }
-                (source, b) => (source, Some((b.matrix, b.is_vector))),
-            },
-            (None, Some(sides)) => stored(&files.a, sides),
-            (None, None) => (ROW_SUMS.into(), None),
-        };
-        let (guess_source, guess) = guess.map(named).transpose()?.unzip();
-        let sources = Sources {
-            a: name_of(&files.a, &a),
-            b: source,
-            guess: guess_source.unwrap_or_default(),
-            is_row_sums: b.is_none(),
-        };
-        Ok((Operands { a: a.matrix, b, guess }, sources))
-    }
-
-    /// Whether the solve is complex, and whether it is in double precision.
-    pub fn kind(&self) -> Result<(bool, bool), Failure> {
-        let Operands { a, b, guess } = self;
-        let is_complex = a.is_complex() || b.as_ref().is_some_and(|b| b.0.is_complex());
-        let is_double = a.is_double() || b.as_ref().is_some_and(|b| b.0.is_double());
-        if !is_complex && guess.as_ref().is_some_and(|guess| guess.matrix.is_complex()) {
-            return Err(Failure::new(
-                Status::InvalidInput,
-                "the first guess is complex, but the system is real",
-            ));
-        }
-        Ok((is_complex, is_double))
-    }
-
-    pub fn cast<T: Scalar>(self) -> Result<System<T>, Failure> {
-        let a = Matrix::new(self.a)?;
-        let (b, is_vector) = match self.b {
-            Some((b, is_vector)) => (b.cast()?, is_vector),
-            None => (a.row_sums()?, true),
-        };
-        Ok(System { a, b, guess: self.guess.map(|guess| guess.matrix.cast()).transpose()?, is_vector })
-    }
-}
-
-impl<T: Element> System<T> {
-    /// `solver`, starting from the guess if there is one.
-    pub fn iteration<'a>(&'a self, solver: Solver<'a>) -> Iteration<'a, T> {
-        self.guess.iter().fold(solver.iteration(), |iteration, guess| iteration.guess(guess))
-    }
-}
-
-/// A, in the type of the solve.
-pub enum Matrix<T: Scalar> {
-    Dense(Mat<T>),
-    Sparse(Csr<'static, T>),
-}
-
-impl<T: Scalar> Matrix<T> {
-    pub fn new(stored: Stored) -> Result<Self, Error> {
-        match stored {
-            Stored::Dense(a) => Ok(Matrix::Dense(a.cast()?)),
-            Stored::RealSparse(a) => Self::compressed(a),
-            Stored::ComplexSparse(a) => Self::compressed(a),
-        }
-    }
-
-    /// Doing this before the solve frees the coordinates, and tells how many of them count.
-    fn compressed<S: Scalar>(
-        Coordinates { shape, rows, cols, values }: Coordinates<S>,
-    ) -> Result<Self, Error> {
-        let values: Vec<T> = values.into_iter().map(Scalar::cast).collect();
-        Ok(Matrix::Sparse(SparseRef::coo(shape, &rows, &cols, &values).to_csr(Team::ALONE)?.into_owned()?))
-    }
-
-    pub fn shape(&self) -> (usize, usize) {
-        match self {
-            Matrix::Dense(a) => (a.rows(), a.cols()),
-            Matrix::Sparse(a) => (a.rows(), a.cols()),
-        }
-    }
-
-    /// The entries of a sparse A that are not zero.
-    pub fn nonzeros(&self) -> Option<usize> {
-        if let Matrix::Sparse(a) = self { Some(a.nonzeros()) } else { None }
-    }
-
-    /// A·(1,…,1).
-    pub fn row_sums(&self) -> Result<Mat<T>, OutOfMemory> {
-        let mut sums = Mat::zeros(self.shape().0, 1)?;
-        let column = sums.col_mut(0);
-        self.for_each(|i, _, entry| column[i] += entry);
-        Ok(sums)
-    }
-
-    /// The first column in `row` whose entry is NaN or infinite.
-    pub fn not_finite_in(&self, row: usize) -> Option<usize> {
-        let mut found = None;
-        self.for_each(|i, j, entry| found = found.or((i == row && !entry.finite()).then_some(j)));
-        found
-    }
-
-    /// Visits the stored entries in the order of their memory.
-    pub fn for_each(&self, visit: impl FnMut(usize, usize, T)) {
-        match self {
-            Matrix::Sparse(a) => a.for_each(visit),
-            Matrix::Dense(a) => for_each_dense(a, visit),
-        }
-    }
-}
-
-/// Visits the entries in the order of their memory.
-fn for_each_dense<T: Scalar>(a: &Mat<T>, mut visit: impl FnMut(usize, usize, T)) {
-    let (rows, cols) = (a.rows(), a.cols());
-    match a.view() {
-        view if view.is_empty() => {}
-        view if view.runs_along_rows() => {
-            (0..rows).for_each(|i| (0..cols).for_each(|j| visit(i, j, a[(i, j)])))
-        }
-        _ => (0..cols).for_each(|j| (0..rows).for_each(|i| visit(i, j, a[(i, j)]))),
-    }
-}
-
-/// Calls a function that is generic over the scalar type, with the one that is (complex, double).
-macro_rules! with_scalar_type {
-    ($kind:expr, $function:ident $arguments:tt) => {
-        match $kind {
-            (false, false) => $function::<f32> $arguments,
-            (false, true) => $function::<f64> $arguments,
-            (true, false) => $function::<backsolve::c32> $arguments,
-            (true, true) => $function::<backsolve::c64> $arguments,
-        }
-    };
-}
-pub(crate) use with_scalar_type;

@@ -14,7 +14,10 @@ mod help;
 mod hpl;
 mod info;
 mod input;
+mod matrix;
 mod nas;
+mod operands;
+mod outputs;
 mod plan;
 mod plot;
 mod progress;
@@ -59,16 +62,15 @@ fn run(ranks: Option<&Ranks>) -> u8 {
 
 fn dispatch(Args { command, json }: &Args, ranks: Option<&Ranks>) -> Result<(), Failure> {
     ranks.into_iter().try_for_each(|ranks| ranks.require_same_command(command))?;
-    let solve = |task, solver, files| solve::run(task, solver, files, *json)?.announce(*json);
     match (command, ranks) {
         (Command::Solve(options), Some(ranks)) => cluster::solve::run(ranks, options, *json)?.announce(*json),
         (Command::Solve(options), None) => {
             options.layout.check_alone()?;
-            solve(Task::Solve(options), options.solver(), &options.files)
+            solve::run(Task::Solve(options), *json)?.announce(*json)
         }
         (Command::Lstsq(options), _) => {
             Ranks::require_one(ranks, "lstsq")?;
-            solve(Task::LeastSquares, options.solver(), &options.files)
+            solve::run(Task::LeastSquares(options), *json)?.announce(*json)
         }
         (Command::Info(options), _) => {
             Ranks::require_one(ranks, "info")?;

@@ -1,76 +1,26 @@
 //! `backsolve solve` and `backsolve lstsq`.
 
-use crate::args::{Files, Solve};
+use crate::args::{Files, Lstsq, Solve};
 use crate::failure::Failure;
-use crate::input::{self, Matrix, Operands, Remarks, Sources, System, with_scalar_type};
-use crate::plot::Plot;
+use crate::input::{self, Remarks, Rows};
+use crate::matrix::{Matrix, with_scalar_type};
+use crate::operands::{Operands, Sources, System};
+use crate::outputs::{Outputs, best_iterate};
+use crate::progress;
 use crate::summary::Summary;
-use crate::{console, progress};
-use backsolve::{Element, Error, Mat, Scalar, Solution, Solver};
-use backsolve_io::Output;
-use std::path::{Path, PathBuf};
+use backsolve::{Element, Error, Solution, Solver};
 
 /// Which of the library's calls to make.
 #[derive(Clone, Copy)]
 pub enum Task<'a> {
     Solve(&'a Solve),
-    LeastSquares,
+    LeastSquares(&'a Lstsq),
 }
 
-/// The places to write, which have been checked.
-#[derive(Default)]
-pub struct Outputs {
-    pub x: Option<Output>,
-    pub best_iterate: Option<Output>,
-    plot: Option<Plot>,
-}
-
-impl Outputs {
-    pub fn new(task: Task<'_>, files: &Files) -> Result<Self, Failure> {
-        // X may take the place of a B that has a file to itself, but an archive holds more.
-        let is_archive = |path: &&PathBuf| {
-            backsolve_io::split_variable(path)
-                .0
-                .extension()
-                .is_some_and(|end| end.eq_ignore_ascii_case("npz"))
-        };
-        let open = |path: &Path| {
-            files
-                .b
-                .iter()
-                .filter(is_archive)
-                .chain([&files.a])
-                .try_for_each(|input| input::require_apart(input, path))?;
-            Ok::<_, Failure>(Output::new(path)?)
-        };
-        let output = |path: &Option<PathBuf>| path.as_deref().map(open).transpose();
-        let x = output(&files.output)?;
-        let Task::Solve(Solve { iterates, plot, .. }) = task else {
-            return Ok(Outputs { x, ..Outputs::default() });
-        };
-        Ok(Outputs {
-            x,
-            best_iterate: output(&iterates.best_iterate)?,
-            plot: plot.as_deref().map(Plot::new).transpose()?,
-        })
-    }
-
-    /// Draws a solve, or an iteration that failed. Then that failure is still the one to report.
-    pub fn draw<T: Scalar>(
-        &self,
-        sources: &Sources,
-        result: &Result<Solution<T>, Error>,
-    ) -> Result<(), Failure> {
-        match (&self.plot, result) {
-            (Some(plot), Ok(solution)) => return plot.solve(&sources.a, &solution.report),
-            (Some(plot), Err(Error::Unfinished(unfinished))) => {
-                if let Err(failure) = plot.solve(&sources.a, &unfinished.report) {
-                    console::tell(format_args!("warning: the plot was not saved: {failure}"));
-                }
-            }
-            _ => {}
-        }
-        Ok(())
+impl<'a> Task<'a> {
+    pub fn files(self) -> &'a Files {
+        let (Task::Solve(Solve { files, .. }) | Task::LeastSquares(Lstsq { files, .. })) = self;
+        files
     }
 }
 
@@ -79,18 +29,20 @@ struct Job<'a> {
     solver: Solver<'a>,
     sources: Sources,
     outputs: Outputs,
-    json: bool,
 }
 
-pub fn run(task: Task<'_>, solver: Solver<'_>, files: &Files, json: bool) -> Result<Summary, Failure> {
-    let (outputs, mut remarks) = (Outputs::new(task, files)?, Remarks::default());
-    let args = if let Task::Solve(args) = task { Some(args) } else { None };
-    let a = input::read_a(&files.a, args.is_some(), &mut remarks)?;
-    let rows = a.matrix.shape().0;
-    let guess = args.and_then(|args| args.iterates.guess.as_deref());
+pub fn run(task: Task<'_>, json: bool) -> Result<Summary, Failure> {
+    let (solver, engine, args) = match task {
+        Task::Solve(args) => (args.solver(), &args.engine, Some(args)),
+        Task::LeastSquares(args) => (args.solver(), &args.engine, None),
+    };
+    let (files, team) = (task.files(), engine.team().unwrap_or_default());
+    let (outputs, mut remarks) = (Outputs::new(task, team, json)?, Remarks::default());
+    let a = input::read_a(&files.a, team, args.is_some(), &mut remarks)?;
+    let (rows, guess) = (Rows::of(&a), args.and_then(|args| args.iterates.guess.as_deref()));
     let (operands, sources) =
-        Operands::beside(a, (files, guess), |path| input::read_sides(path, rows, &mut remarks))?;
-    let job = Job { task, solver, sources, outputs, json };
+        Operands::beside(a, (files, guess), |path| input::read_sides(path, team, rows, &mut remarks))?;
+    let job = Job { task, solver, sources, outputs };
     let solved = operands.kind().and_then(|kind| with_scalar_type!(kind, solve_as(&job, operands)));
     remarked(solved, remarks, args.is_none_or(Solve::is_automatic))
 }
@@ -108,46 +60,20 @@ pub fn remarked(
 }
 
 fn solve_as<T: Element>(
-    Job { task, solver, sources, outputs, json }: &Job<'_>,
+    Job { task, solver, sources, outputs }: &Job<'_>,
     operands: Operands,
 ) -> Result<Summary, Failure> {
     let system @ System { a, is_vector, .. } = &operands.cast::<T>()?;
     let result = progress::watch(*solver, |solver| call(*task, solver, system));
-    if let (Some(best), Some(output)) = (best_iterate(&result), &outputs.best_iterate) {
-        save_best_iterate(best, *is_vector, output);
+    if let Some(best) = best_iterate(&result) {
+        outputs.save_best_iterate(best, *is_vector);
     }
-    outputs.draw(sources, &result)?;
+    outputs.draw(&sources.a, Some(a), &result)?;
     let solution = result.map_err(|error| explain(error, sources, |row| a.not_finite_in(row)))?;
-    deliver(&solution.x, *is_vector, outputs.x.as_ref(), *json)?;
+    outputs.deliver(&solution.x, *is_vector)?;
     let mut summary = Summary::new(solution, a.shape().0, &sources.a, &sources.b);
     summary.nonzeros = a.nonzeros();
     Ok(summary)
-}
-
-/// That of an iteration that failed.
-pub fn best_iterate<T: Scalar>(result: &Result<Solution<T>, Error>) -> Option<&Mat<T>> {
-    if let Err(Error::Unfinished(unfinished)) = result { unfinished.best_iterate() } else { None }
-}
-
-/// Only warns if it cannot, since the failure to converge is still the one to report.
-pub fn save_best_iterate<T: Scalar>(best: &Mat<T>, is_vector: bool, output: &Output) {
-    if let Err(error) = output.write(best.view(), is_vector) {
-        console::tell(format_args!("warning: the best iterate was not saved: {error}"));
-    }
-}
-
-/// Writes X where it was asked for.
-pub fn deliver<T: Scalar>(
-    x: &Mat<T>,
-    is_vector: bool,
-    output: Option<&Output>,
-    json: bool,
-) -> Result<(), Failure> {
-    match output {
-        Some(output) => Ok(output.write(x.view(), is_vector)?),
-        None if json => Ok(()),
-        None => console::print(|out| backsolve_io::write_matrix_market(out, x.view())),
-    }
 }
 
 fn call<T: Element>(task: Task<'_>, solver: Solver<'_>, system: &System<T>) -> Result<Solution<T>, Error> {
@@ -155,8 +81,8 @@ fn call<T: Element>(task: Task<'_>, solver: Solver<'_>, system: &System<T>) -> R
     match (task, &system.a) {
         (Task::Solve(_), Matrix::Dense(a)) => iteration.solve(a, b),
         (Task::Solve(_), Matrix::Sparse(a)) => iteration.solve_sparse(a, b),
-        (Task::LeastSquares, Matrix::Dense(a)) => solver.lstsq(a, b),
-        (Task::LeastSquares, Matrix::Sparse(a)) => solver.lstsq_sparse(a, b),
+        (Task::LeastSquares(_), Matrix::Dense(a)) => solver.lstsq(a, b),
+        (Task::LeastSquares(_), Matrix::Sparse(a)) => solver.lstsq_sparse(a, b),
     }
 }
 

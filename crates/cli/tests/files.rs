@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Folder, load};
+use serde_json::{Value, json};
 use std::fs;
 
 const LABELLED: &str = "Loads\r\n;left;right\r\nfirst;4,0;1,5\r\nsecond;2,0;3,0\r\n";
@@ -43,6 +44,64 @@ fn a_spreadsheet_is_solved_and_its_labels_are_named() {
         report["advice"].as_str().unwrap().contains("column") && report["notes"][0].is_string(),
         "{report}"
     );
+}
+
+#[test]
+fn integers_from_pandas_are_settled_by_their_shapes_or_refused() {
+    let folder = with_files(&[
+        ("a.csv", "0,1\n4,1\n2,3\n"),
+        ("b.csv", "0\n6\n8\n"),
+        ("bare.csv", "0\n10\n"),
+        ("wide.csv", "0,1,2\n4,1,1\n2,3,7\n"),
+    ]);
+    for (b, x) in [("b.csv", [1.0, 2.0]), ("bare.csv", [-1.0, 4.0])] {
+        folder.report(&format!("solve a.csv {b} -o x.npy"));
+        assert_eq!(load(&folder.path("x.npy")).as_slice(), x.map(Into::into));
+    }
+    for words in ["lstsq wide.csv b.csv", "convert b.csv b.npy"] {
+        assert!(folder.report(words)["message"].as_str().unwrap().contains("pandas"), "{words}");
+    }
+}
+
+#[test]
+fn a_matrix_with_nan_is_described() {
+    let sparse = "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 4\n2 1 nan\n2 2 inf\n";
+    let folder = with_files(&[("a.csv", "4.0,0.0\nnan,inf\n"), ("a.mtx", sparse)]);
+    for name in ["a.csv", "a.mtx"] {
+        let output = |words| folder.command(&format!("info {name} {words}")).unwrap().stdout;
+        let report: Value = serde_json::from_slice(&output("--json --plot p.svg")).unwrap();
+        assert_eq!(report["not_finite"], json!({ "count": 2, "row": 2, "col": 1 }));
+        assert!(report["nonzeros"] == 3 && report["lower_bandwidth"] == 1 && report["method"].is_null());
+        assert!(String::from_utf8(output("")).unwrap().contains("row 2, column 1, and 1 more"));
+    }
+}
+
+#[test]
+fn a_singular_matrix_is_drawn() {
+    let folder = with_files(&[("a.csv", "1.0,2.0\n2.0,4.0\n")]);
+    assert_eq!(folder.report("solve a.csv --plot p.svg")["status"], "singular");
+    let svg = fs::read_to_string(folder.path("p.svg")).unwrap();
+    assert!(svg.contains("a.csv: singular") && svg.contains("Magnitudes"));
+}
+
+/// The process is held while it prints X, by when it has done all that could start a thread.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_threads_that_were_asked_for_read_and_write() {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+    let folder = with_files(&[("a.mtx", &chain(200_000))]);
+    let mut child = Command::new(env!("CARGO_BIN_EXE_backsolve"))
+        .args(["solve", "--threads", "1"])
+        .arg(folder.path("a.mtx"))
+        .env("BACKSOLVE_NUM_THREADS", "4")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut vec![0; 400_000]).unwrap();
+    assert_eq!(fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count(), 1);
+    assert!(child.wait_with_output().unwrap().status.success());
 }
 
 #[test]

@@ -109,7 +109,6 @@ fn bad_input_is_named_as_in_its_file() {
     for (words, expected) in [
         ("solve nan.mtx", "nan.mtx: the entry in row 3, column 2"),
         ("lstsq nan.mtx", "nan.mtx: the entry in row 3, column 2"),
-        ("info nan.mtx", "nan.mtx: the entry in row 3, column 2"),
         ("solve a.mtx --guess x.mtx", "x.mtx: the entry in row 2, column 1"),
         ("solve a.mtx --guess a.mtx", "the first guess is 4×4"),
         ("solve a.mtx --guess complex.mtx", "the first guess is complex"),

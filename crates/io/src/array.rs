@@ -1,8 +1,9 @@
 //! What a file holds.
 
-use crate::Cause;
+use crate::{Cause, Stored};
 use backsolve_core::{Layout, Mat, OutOfMemory, Scalar, c32, c64};
 use std::any::Any;
+use std::convert::Infallible;
 
 /// A matrix or vector read from a file.
 #[derive(Debug)]
@@ -19,22 +20,42 @@ pub struct Array<M = AnyMat> {
     pub variable: Option<String>,
     /// How the file was understood, in short phrases such as "line 1 was taken as column labels".
     pub notes: Vec<String>,
+    /// Whether a first row `0,1,2` was kept as numbers only because that makes the table square, which the caller did
+    /// not need. Its number of rows is then no evidence on that of another file.
+    pub may_start_with_labels: bool,
 }
 
 impl<M> Array<M> {
     pub(crate) fn new(matrix: M, is_vector: bool) -> Self {
-        Array { matrix, is_vector, warnings: Vec::new(), sides: None, variable: None, notes: Vec::new() }
+        Array {
+            matrix,
+            is_vector,
+            warnings: Vec::new(),
+            sides: None,
+            variable: None,
+            notes: Vec::new(),
+            may_start_with_labels: false,
+        }
     }
 
-    pub(crate) fn try_map<N>(self, convert: impl FnOnce(M) -> Result<N, Cause>) -> Result<Array<N>, Cause> {
-        let Array { matrix, is_vector, warnings, sides, variable, notes } = self;
-        Ok(Array { matrix: convert(matrix)?, is_vector, warnings, sides, variable, notes })
+    pub(crate) fn try_map<N, E>(self, convert: impl FnOnce(M) -> Result<N, E>) -> Result<Array<N>, E> {
+        let Array { matrix, is_vector, warnings, sides, variable, notes, may_start_with_labels } = self;
+        Ok(Array {
+            matrix: convert(matrix)?,
+            is_vector,
+            warnings,
+            sides,
+            variable,
+            notes,
+            may_start_with_labels,
+        })
     }
 }
 
 impl Array {
-    pub(crate) fn into_stored(self) -> Result<Array<crate::Stored>, Cause> {
-        self.try_map(|matrix| Ok(crate::Stored::Dense(matrix)))
+    pub(crate) fn into_stored(self) -> Array<Stored> {
+        let Ok(array) = self.try_map(|matrix| Ok::<_, Infallible>(Stored::Dense(matrix)));
+        array
     }
 }
 

@@ -1,7 +1,7 @@
 //! The pointers and indices of compressed rows or columns, checked as they arrive.
 
 use crate::Cause;
-use crate::coordinates::push;
+use crate::grow::push;
 
 /// Where each row or column starts among the entries, counted from 0, and then where the last one ends.
 pub struct Pointers {

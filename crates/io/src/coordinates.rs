@@ -1,7 +1,8 @@
 //! A sparse matrix as a file lists it, and the matrices that may be sparse or dense.
 
+use crate::grow::{extend, push};
 use crate::{AnyMat, Cause, Part};
-use backsolve_core::{Layout, Mat, OutOfMemory, Scalar, c64, ensure_memory};
+use backsolve_core::{Layout, Mat, OutOfMemory, Scalar, c64};
 
 /// Entries in any order, counted from 0, with any symmetry expanded. Those at one place are to be summed.
 #[derive(Debug)]
@@ -17,6 +18,10 @@ pub struct Coordinates<T> {
 }
 
 impl<T: Copy> Coordinates<T> {
+    pub(crate) fn empty(shape: (usize, usize)) -> Self {
+        Coordinates { shape, rows: Vec::new(), cols: Vec::new(), values: Vec::new() }
+    }
+
     /// The row, column and value of each entry.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> {
         (0..self.values.len()).map(|k| (self.rows[k] as usize, self.cols[k] as usize, self.values[k]))
@@ -65,40 +70,11 @@ pub(crate) fn expand<T: Scalar>(
     let mut matrix = crate::array::allocate(shape, Layout::ColMajor)?;
     matrix.as_mut_slice().fill(T::ZERO);
     for ((&row, &col), &value) in rows.iter().zip(cols).zip(values) {
-        add_to(&mut matrix[(row as usize, col as usize)], value);
+        // Adding to zero would lose the sign of −0.
+        let sum = &mut matrix[(row as usize, col as usize)];
+        *sum = if *sum == T::ZERO { value } else { *sum + value };
     }
     Ok(matrix)
-}
-
-/// Adding to zero would lose the sign of −0.
-pub(crate) fn add_to<T: Scalar>(sum: &mut T, value: T) {
-    *sum = if *sum == T::ZERO { value } else { *sum + value };
-}
-
-/// Grows with the data that has arrived, and fails where `Vec::push` would abort.
-#[inline]
-pub(crate) fn push<E>(items: &mut Vec<E>, item: E) -> Result<(), OutOfMemory> {
-    make_room(items, 1)?;
-    items.push(item);
-    Ok(())
-}
-
-/// As [`push`], for many items.
-pub(crate) fn extend<E: Copy>(items: &mut Vec<E>, more: &[E]) -> Result<(), OutOfMemory> {
-    make_room(items, more.len())?;
-    items.extend_from_slice(more);
-    Ok(())
-}
-
-#[inline]
-pub(crate) fn make_room<E>(items: &mut Vec<E>, needed: usize) -> Result<(), OutOfMemory> {
-    if items.capacity() - items.len() >= needed {
-        return Ok(());
-    }
-    let more = needed.max(items.len() / 4).max(1024);
-    let bytes = more * size_of::<E>();
-    ensure_memory(bytes)?;
-    items.try_reserve_exact(more).map_err(|_| OutOfMemory { bytes })
 }
 
 /// A matrix in the storage of its file.

@@ -3,7 +3,7 @@
 use crate::destination::{Destination, buffered};
 use crate::format::{Format, Kind};
 use crate::{Cause, Error, coordinates, market, npy, npz, table};
-use backsolve_core::{MatRef, Scalar};
+use backsolve_core::{MatRef, Scalar, Team};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use std::fs::File;
@@ -18,13 +18,19 @@ const MOST_EXPANDED: usize = 1 << 30;
 pub struct Output {
     destination: Destination,
     kind: Kind,
+    team: Team,
 }
 
 impl Output {
     /// Checks that `path` names a known format and can be written. It leaves nothing on the disk.
     pub fn new(path: &Path) -> Result<Self, Error> {
         let kind = Kind::to_write(path).map_err(|cause| cause.in_file(path))?;
-        Ok(Output { destination: Destination::new(path)?, kind })
+        Ok(Output { destination: Destination::new(path)?, kind, team: Team::default() })
+    }
+
+    /// The threads that print text, in place of the default ones.
+    pub fn team(self, team: Team) -> Self {
+        Output { team, ..self }
     }
 
     /// Writes `matrix` so that every value reads back exactly. On failure an existing file is untouched.
@@ -32,15 +38,18 @@ impl Output {
     /// With `as_vector`, a single column is written with one dimension where the format is `.npy` or `.npz`.
     pub fn write<T: Scalar>(&self, matrix: MatRef<'_, T>, as_vector: bool) -> Result<(), Error> {
         self.destination.replace(|file| match self.kind.format {
-            Format::Market => self.stream(file, |out| market::write_dense(out, matrix)),
-            Format::Table { separator } => self.stream(file, |out| table::write(out, matrix, separator)),
+            Format::Market => self.stream(file, |out| market::write_dense(out, self.team, matrix)),
+            Format::Table { separator } => {
+                self.stream(file, |out| table::write(out, self.team, matrix, separator))
+            }
             Format::Npy => buffered(file, |out| npy::write(out, matrix, as_vector)),
             Format::Npz => npz::write(file, matrix, as_vector),
             Format::Boeing | Format::Matlab => unreachable!("`Output::new` refuses these"),
         })
     }
 
-    /// As [`Self::write`], for the entries of a sparse matrix, counted from 0 and with no duplicates.
+    /// As [`Self::write`], for the entries of a sparse matrix, counted from 0. Those at one place stand for
+    /// their sum. An index outside the `shape` is an error.
     ///
     /// Matrix Market and `.npz` keep it sparse. The other formats get every zero too, up to 2³⁰ entries in all.
     pub fn write_sparse<T: Scalar>(
@@ -60,7 +69,7 @@ impl Output {
         }
         match self.kind.format {
             Format::Market => self.destination.replace(|file| {
-                self.stream(file, |out| market::write_sparse(out, shape, rows, cols, values))
+                self.stream(file, |out| market::write_sparse(out, self.team, shape, rows, cols, values))
             }),
             Format::Npz => {
                 self.destination.replace(|file| npz::write_sparse(file, shape, rows, cols, values))

@@ -1,5 +1,7 @@
 //! Some rows and columns of a file's matrix, for a reader that cannot hold all of it.
 
+use crate::Cause;
+
 /// What a file's header says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outline {
@@ -76,11 +78,11 @@ impl Part<'_> {
     }
 
     /// Its shape, within a matrix of the given one.
-    pub(crate) fn shape_in(self, rows: usize, cols: usize) -> Result<(usize, usize), crate::Cause> {
+    pub(crate) fn shape_in(self, rows: usize, cols: usize) -> Result<(usize, usize), Cause> {
         if self.rows.lies_within(rows) && self.cols.lies_within(cols) {
             Ok((self.rows.count(rows), self.cols.count(cols)))
         } else {
-            Err(crate::Cause::invalid(format!("the part to be read lies outside its {rows} × {cols} matrix")))
+            Err(Cause::invalid(format!("the part to be read lies outside its {rows} × {cols} matrix")))
         }
     }
 

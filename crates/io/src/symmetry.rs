@@ -1,6 +1,6 @@
 //! The triangle that a file leaves out.
 
-use crate::coordinates::{make_room, push};
+use crate::grow::{make_room, push};
 use crate::{Coordinates, Warning};
 use backsolve_core::{HUGE_PAGE, OutOfMemory, Scalar, Team};
 
@@ -24,7 +24,11 @@ impl Symmetry {
     }
 
     /// Adds the mirror image of each entry.
-    pub fn expand<T: Scalar>(self, matrix: &mut Coordinates<T>) -> Result<Option<Warning>, OutOfMemory> {
+    pub fn expand<T: Scalar>(
+        self,
+        team: Team,
+        matrix: &mut Coordinates<T>,
+    ) -> Result<Option<Warning>, OutOfMemory> {
         if self == Symmetry::General {
             return Ok(None);
         }
@@ -53,7 +57,7 @@ impl Symmetry {
         // The first touch of the new pages takes most of the time, so two threads share it.
         let jobs: [&mut (dyn FnMut() + Send); 2] = [&mut add_places, &mut add_values];
         let threads = if images * size_of::<T>() > HUGE_PAGE { jobs.len() } else { 1 };
-        Team::default().at_most(threads).for_each(jobs, |job| job());
+        team.at_most(threads).for_each(jobs, |job| job());
         Ok(warning)
     }
 }

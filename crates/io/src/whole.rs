@@ -15,15 +15,14 @@ pub fn outline(matrix: &Stored) -> Outline {
     Outline { shape, entry_bytes, sparse_entries: entries }
 }
 
-pub fn dense(array: Array<Stored>) -> Result<Array, Cause> {
-    array.try_map(Stored::into_dense)
-}
-
 /// A part of the matrix, and the same rows of its right-hand sides.
 pub fn cut(mut array: Array<Stored>, part: Part<'_>) -> Result<Array<Stored>, Cause> {
+    if part.is_whole() {
+        return Ok(array);
+    }
     let sides = array.sides.take();
     let mut array = array.try_map(|matrix| {
-        Ok(match matrix {
+        Ok::<_, Cause>(match matrix {
             Stored::Dense(matrix) => Stored::Dense(cut_any(matrix, part)?),
             Stored::RealSparse(matrix) => Stored::RealSparse(matrix.within(part)?),
             Stored::ComplexSparse(matrix) => Stored::ComplexSparse(matrix.within(part)?),

@@ -66,20 +66,34 @@ fn assert_refused_in_half_a_gigabyte(name: &str, contents: &[u8], expected: &str
     assert_fails_cleanly(&limited("ulimit -v 500000", "READ", &path), expected);
 }
 
+fn gzip(text: &str) -> Vec<u8> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+    gzip.write_all(text.as_bytes()).unwrap();
+    gzip.finish().unwrap()
+}
+
+/// A Matrix Market array of this `size`, with so many `millions` of one `line`.
+fn gzipped_array(size: &str, line: &str, millions: usize) -> Vec<u8> {
+    let head = gzip(&format!("%%MatrixMarket matrix array real general\n{size}\n"));
+    [head, gzip(&line.repeat(1_000_000)).repeat(millions)].concat()
+}
+
 #[test]
-fn gzip_stops_at_its_limit() {
-    let gzip = |text: &str| {
-        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-        gzip.write_all(text.as_bytes()).unwrap();
-        gzip.finish().unwrap()
-    };
-    let head = gzip("%%MatrixMarket matrix array real general\n100000 100000\n");
-    let megabyte = gzip(&format!("{:999}\n", 0).repeat(1000));
-    assert_refused_in_half_a_gigabyte(
-        "a.mtx.gz",
-        &[head, megabyte.repeat(2000)].concat(),
-        "unpacks past the limit",
-    );
+fn gzip_is_held_to_its_header_and_to_the_memory() {
+    let refused = |file: Vec<u8>, expected| assert_refused_in_half_a_gigabyte("a.mtx.gz", &file, expected);
+    refused(gzipped_array("100000 100000", "0\n", 100), "cannot unpack to");
+    refused(gzipped_array("10000 10000", "0\n", 100), "exhaustion: true");
+}
+
+#[test]
+fn numbers_may_unpack_to_any_multiple_of_their_size() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mtx.gz");
+    let file = gzipped_array("4000 4000", "1.0000000000000000000000000000\n", 16);
+    assert!(16_000_000 * 31 > 400 * file.len());
+    fs::write(&path, file).unwrap();
+    let a = backsolve_io::read(&path).unwrap().matrix.cast::<f64>().unwrap();
+    assert!(a.rows() == 4000 && a.as_slice().iter().all(|&entry| entry == 1.0));
 }
 
 /// The data is never looked at, so only its packed size need be real.

@@ -113,7 +113,8 @@ fn a_large_matrix_is_written_in_order_by_one_thread_or_many() {
     let output = Output::new(&path).unwrap();
     output.write(MatRef::column(&values), false).unwrap();
     let mut printed = Vec::new();
-    backsolve_io::write_matrix_market(&mut printed, MatRef::column(&values)).unwrap();
+    backsolve_io::write_matrix_market(&mut printed, backsolve_core::Team::ALONE, MatRef::column(&values))
+        .unwrap();
     assert!(printed == std::fs::read(&path).unwrap());
     assert!(rows_of::<c64>(backsolve_io::read(&path).unwrap()).concat() == values);
 
@@ -216,6 +217,7 @@ fn bad_sizes_and_indices_name_their_line() {
 #[test]
 fn bad_values_name_their_line() {
     refused(ARRAY, "1 1\n1,5\n", "line 3: \"1,5\" is not a number: write a decimal point");
+    refused(ARRAY, "1 1\n1.0-100\n", "write an E before the sign of its exponent");
     refused(ARRAY, "1 1\n1e999\n", "line 3: \"1e999\" is too large");
     refused(ARRAY, "1 1\n1.5x\n", "line 3: \"1.5x\" is not a number");
     refused(COORDINATE, "1 1 1\n1 1\n", "line 3: expected `row column value`");

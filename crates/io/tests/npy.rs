@@ -34,6 +34,9 @@ fn integers_and_booleans_become_f64() {
             assert_eq!(rows_of::<f64>(array), [[expected]]);
         }
     }
+    let halfway = [(1 << 53) + 1, -(1 << 53) - 3].map(i64::to_le_bytes).concat();
+    let rounded = read_as("a.npy", npy("'<i8'", "False", "(2,)", &halfway)).unwrap();
+    assert_eq!(rows_of::<f64>(rounded), [[9007199254740992.0], [-9007199254740996.0]]);
     let booleans = read_as("a.npy", npy("'|b1'", "False", "(2,)", &[1, 0])).unwrap();
     assert_eq!(rows_of::<f64>(booleans), [[1.0], [0.0]]);
 }

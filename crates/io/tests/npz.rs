@@ -3,9 +3,7 @@
 mod common;
 
 use backsolve_core::{MatRef, c64};
-use backsolve_io::{
-    Kept, Output, Part, Stored, entries_per_row, outline, read, read_stored, read_stored_part,
-};
+use backsolve_io::{Input, Kept, Output, Part, Stored, read, read_stored};
 use common::{assert_refused, read_as, rows_of};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -98,12 +96,13 @@ fn a_system_is_cut_into_parts_with_its_sides() {
     let path = folder.path().join("a.npz");
     let members = [("A", shaped("(2, 2)", &[1, 2, 3, 4])), ("b", list(&[5, 6])), ("tol", shaped("()", &[1]))];
     std::fs::write(&path, npz(&members)).unwrap();
-    let part = read_stored_part(&path, Part { rows: Kept::Run(1, 2), cols: Kept::Only(&[0]) }).unwrap();
+    let part =
+        Input::new(&path).part(Part { rows: Kept::Run(1, 2), cols: Kept::Only(&[0]) }).read_stored().unwrap();
     assert!(matches!(part.matrix, Stored::Dense(matrix) if matrix.shape() == (1, 1)));
     assert_eq!(part.sides.unwrap().cast::<f64>().unwrap().as_slice(), [6.0]);
     let b = folder.path().join("a.npz:b");
     assert!(read(&b).is_ok_and(|b| b.is_vector && b.sides.is_none()));
-    assert_eq!(outline(&b).unwrap().shape, (2, 1));
+    assert_eq!(Input::new(&b).outline().unwrap().shape, (2, 1));
 }
 
 #[cfg(unix)]
@@ -152,7 +151,7 @@ proptest! {
                 prop_assert_eq!([found.re, found.im].map(f64::to_bits), [re, im].map(f64::to_bits));
             }
         }
-        let counts = entries_per_row(&folder.path().join("a.npz")).unwrap();
+        let counts = Input::new(&folder.path().join("a.npz")).entries_per_row().unwrap();
         prop_assert_eq!(counts[0] as usize, rows.iter().filter(|&&row| row == 0).count());
     }
 }

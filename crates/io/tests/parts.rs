@@ -1,19 +1,18 @@
 //! A part of a file has the entries, the errors and the warnings of the whole.
 
 use backsolve_core::{Mat, c64};
-use backsolve_io::{
-    Kept, Output, Part, Stored, Warning, entries_per_row, outline, read, read_part, read_stored_part,
-};
+use backsolve_io::{Input, Kept, Output, Part, Stored, Warning, read};
 use std::fs;
 use std::path::Path;
 
 fn assert_parts_match(path: &Path) {
     let whole: Mat<c64> = read(path).unwrap().matrix.cast().unwrap();
-    assert_eq!(outline(path).unwrap().shape, (whole.rows(), whole.cols()));
+    assert_eq!(Input::new(path).outline().unwrap().shape, (whole.rows(), whole.cols()));
     for (first, step) in [(0, 1), (1, 2), (0, 3), (2, 1500), (9999, 1)] {
         let rows: Vec<_> = (first..whole.rows()).step_by(step).collect();
         let cols: Vec<_> = (0..whole.cols()).step_by(step).collect();
-        let part = read_part(path, Part { rows: Kept::Only(&rows), cols: Kept::Only(&cols) }).unwrap();
+        let part =
+            Input::new(path).part(Part { rows: Kept::Only(&rows), cols: Kept::Only(&cols) }).read().unwrap();
         let expected = Mat::from_fn(rows.len(), cols.len(), |i, j| whole[(rows[i], cols[j])]).unwrap();
         let part: Mat<c64> = part.matrix.cast().unwrap();
         let found = Mat::from_fn(part.rows(), part.cols(), |i, j| part[(i, j)]).unwrap();
@@ -60,8 +59,10 @@ fn a_run_of_sparse_rows_has_the_entries_that_were_counted() {
     let path = folder.path().join("a.mtx");
     let text = "coordinate real skew-symmetric\n5 5 4\n2 1 1\n4 2 2\n1 4 3\n5 4 4";
     fs::write(&path, format!("%%MatrixMarket matrix {text}")).unwrap();
-    assert_eq!(*entries_per_row(&path).unwrap(), [2, 2, 0, 3, 1]);
-    let run = |start, end| read_stored_part(&path, Part { rows: Kept::Run(start, end), cols: Kept::All });
+    assert_eq!(*Input::new(&path).entries_per_row().unwrap(), [2, 2, 0, 3, 1]);
+    let run = |start, end| {
+        Input::new(&path).part(Part { rows: Kept::Run(start, end), cols: Kept::All }).read_stored()
+    };
     let Stored::RealSparse(rows) = run(1, 4).unwrap().matrix else { panic!("it is real and sparse") };
     assert_eq!(rows.shape, (3, 5));
     let expected = [(0, 0, 1.0), (2, 1, 2.0), (0, 3, -2.0), (2, 0, -3.0), (2, 4, -4.0)];
@@ -74,9 +75,9 @@ fn a_run_of_sparse_rows_has_the_entries_that_were_counted() {
 fn guards_hold() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.mtx");
-    let part = |rows| read_part(&path, Part { rows: Kept::Only(rows), cols: Kept::All });
+    let part = |rows| Input::new(&path).part(Part { rows: Kept::Only(rows), cols: Kept::All }).read();
     fs::write(&path, "%%MatrixMarket matrix array real general\n900000 900000\n1\n").unwrap();
-    assert!(outline(&path).unwrap_err().to_string().contains("ends after 1"));
+    assert!(Input::new(&path).outline().unwrap_err().to_string().contains("ends after 1"));
     assert!(part(&[0]).unwrap_err().to_string().contains("ends after 1"));
     fs::write(&path, "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n").unwrap();
     assert_eq!(part(&[0]).unwrap().warnings, [Warning::BothTriangles { row: 2, col: 1 }]);

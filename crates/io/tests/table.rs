@@ -4,7 +4,7 @@ mod common;
 mod text;
 
 use backsolve_core::c64;
-use backsolve_io::Array;
+use backsolve_io::{Array, Expected, Input};
 use common::{assert_refused, read_as, rows_of};
 use text::{bomb, gzip, utf16};
 
@@ -154,6 +154,46 @@ fn numbers_that_may_be_labels_are_refused() {
     refused("a,1,2\n#2,3,4\nc,5,6", "line 2: this may be a comment or a labelled row");
     assert_eq!(real("0,1,2\n3,4,5\n6,7,8").len(), 3);
     assert_eq!(real("1,2,3\n4,5,6\n7,8,9\n10,11,12").len(), 4);
+}
+
+#[test]
+fn the_shape_settles_whether_integers_have_pandas_labels() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.csv");
+    let first_column = |text: &str, expected| {
+        std::fs::write(&path, text).unwrap();
+        let array = Input::new(&path).expecting(expected).read().map_err(|error| error.to_string())?;
+        Ok::<_, String>(rows_of::<f64>(array).iter().map(|row| row[0]).collect::<Vec<_>>())
+    };
+    for text in ["0\n5\n7", "name,0\na,5\nb,7", "0,1,2,3\n5,1,1,1\n7,2,2,2"] {
+        assert_eq!(first_column(text, Expected::Rows(2)).unwrap(), [5.0, 7.0]);
+        assert_eq!(first_column(text, Expected::Rows(3)).unwrap(), [0.0, 5.0, 7.0]);
+        for unsettled in [Expected::Any, Expected::Rows(9)] {
+            assert!(first_column(text, unsettled).unwrap_err().contains("pandas"), "{text:?}");
+        }
+    }
+    for text in ["0,1\n5,1\n7,2", ",0,1\n0,5,1\n1,7,2", ",0\n0,5\n1,7"] {
+        assert_eq!(first_column(text, Expected::Square).unwrap(), [5.0, 7.0]);
+    }
+    assert_eq!(first_column("0,1\n5.5,1.5", Expected::Square).unwrap(), [0.0, 5.5]);
+    assert_eq!(real("0\n0.5\n1"), [[0.0], [0.5], [1.0]]);
+    assert!(read("0,1,2\n3,4,5\n6,7,8").may_start_with_labels);
+}
+
+#[test]
+fn an_exponent_with_no_letter_is_named() {
+    for text in ["1.0-100", "1.0-100 2.0+100\n-3.0-101 4.0-102", "1,2\n3,-0.5+100", "1.0-100;2\n3;4"] {
+        refused(text, "write an E before the sign of its exponent");
+    }
+    for cell in ["01-01-2024", "1-100", "1.5-200.5"] {
+        let message = read_as("a.csv", format!("1,2\n3,{cell}")).unwrap_err().to_string();
+        assert!(message.ends_with("is not a number"), "{message}");
+    }
+}
+
+#[test]
+fn a_long_integer_is_rounded_to_the_nearest_double() {
+    assert_eq!(real("9007199254740993 9007199254740995"), [[9007199254740992.0, 9007199254740996.0]]);
 }
 
 #[test]

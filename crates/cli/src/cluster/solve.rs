@@ -4,14 +4,18 @@
 use super::{Ranks, Usage};
 use crate::args::Solve;
 use crate::failure::Failure;
-use crate::input::{self, Matrix, Operands, Remarks, Sources, with_scalar_type};
-use crate::solve::{Outputs, Task};
+use crate::input::{self, Remarks};
+use crate::matrix::{Matrix, with_scalar_type};
+use crate::operands::{Operands, Sources};
+use crate::outputs::{Outputs, best_iterate};
+use crate::solve::Task;
 use crate::summary::Summary;
 use crate::{progress, solve};
 use backsolve::cluster::{Cluster, Share};
 use backsolve::{Element, Error, Mat, Status};
-use backsolve_io::{Kept, Outline, Part};
-use std::path::PathBuf;
+use backsolve_core::Team;
+use backsolve_io::{Expected, Input, Kept, Outline, Part};
+use std::path::{Path, PathBuf};
 
 struct Job<'a> {
     ranks: &'a Ranks,
@@ -23,12 +27,11 @@ struct Job<'a> {
     sources: Sources,
     /// Only rank 0 has any.
     outputs: Outputs,
-    json: bool,
 }
 
 pub fn run(ranks: &Ranks, args: &Solve, json: bool) -> Result<Summary, Failure> {
     let (files, guess) = (&args.files, args.iterates.guess.as_deref());
-    let (outputs, outline) = ranks.agree(look_at(args, ranks.is_first()))?;
+    let (outputs, outline) = ranks.agree(look_at(args, ranks.is_first(), json))?;
     let (order, is_sparse) = (outline.shape.0, outline.sparse_entries.is_some());
     ranks.require_same((order, is_sparse), "all ranks must be given the same A")?;
     ranks.require_same(files.b.is_some(), "either all ranks or none must be given B")?;
@@ -42,30 +45,43 @@ pub fn run(ranks: &Ranks, args: &Solve, json: bool) -> Result<Summary, Failure> 
             Part { rows: Kept::Only(share.rows()), cols: Kept::Only(share.cols()) }
         }
         None => {
-            let rows = ranks
-                .own_rows(&ranks.agree(backsolve_io::entries_per_row(&files.a).map_err(Failure::from))?)?;
+            let counts = input(args, &files.a, order).entries_per_row();
+            let rows = ranks.own_rows(&ranks.agree(counts.map_err(Failure::from))?)?;
             Part { rows: Kept::Run(rows.start, rows.end), cols: Kept::All }
         }
     };
     let mut remarks = Remarks::default();
-    let (operands, sources) = ranks.agree(read(args, part, &mut remarks))?;
+    let (operands, sources) = ranks.agree(read(args, order, part, &mut remarks))?;
     ranks.require_same(sources.is_row_sums, "all ranks must be given the same A")?;
-    let job = Job { ranks, args, cluster, order, share: share.as_ref(), sources, outputs, json };
+    let job = Job { ranks, args, cluster, order, share: share.as_ref(), sources, outputs };
     let solved =
         ranks.agree(operands.kind()).and_then(|kind| with_scalar_type!(kind, solve_as(&job, operands)));
     solve::remarked(solved, remarks, args.is_automatic())
+}
+
+/// Unless they are told otherwise, ranks parse alone, since they share their host's cores.
+fn team(args: &Solve) -> Team {
+    args.engine.team().unwrap_or(Team::ALONE)
+}
+
+/// A file of the system of this `order`.
+fn input<'a>(args: &Solve, path: &'a Path, order: usize) -> Input<'a> {
+    Input::new(path).team(team(args)).expecting(Expected::Rows(order))
 }
 
 /// Finds what can be found wrong before any entry is kept.
 fn look_at(
     args @ Solve { files, iterates, .. }: &Solve,
     is_writer: bool,
+    json: bool,
 ) -> Result<(Outputs, Outline), Failure> {
-    let outputs = if is_writer { Outputs::new(Task::Solve(args), files)? } else { Outputs::default() };
-    let outline = input::outline_a(&files.a)?;
+    let outputs =
+        if is_writer { Outputs::new(Task::Solve(args), team(args), json)? } else { Outputs::default() };
+    let outline = input::outline_a(&files.a, team(args))?;
     let (rows, cols) = outline.shape;
     let rows_of = |path: &Option<PathBuf>| {
-        path.as_deref().map_or(Ok(rows), |path| backsolve_io::outline(path).map(|outline| outline.shape.0))
+        path.as_deref()
+            .map_or(Ok(rows), |path| input(args, path, rows).outline().map(|outline| outline.shape.0))
     };
     let (b_rows, guess_rows) = (rows_of(&files.b)?, rows_of(&iterates.guess)?);
     if rows != cols {
@@ -81,18 +97,19 @@ fn look_at(
 
 /// A `part` of A, and the same rows of B and the guess.
 fn read(
-    Solve { files, iterates, .. }: &Solve,
+    args @ Solve { files, iterates, .. }: &Solve,
+    order: usize,
     part: Part<'_>,
     remarks: &mut Remarks,
 ) -> Result<(Operands, Sources), Failure> {
-    let a = remarks.heed(&files.a, backsolve_io::read_stored_part(&files.a, part)?)?;
+    let a = remarks.heed(&files.a, input(args, &files.a, order).part(part).read_stored()?)?;
     Operands::beside(a, (files, iterates.guess.as_deref()), |path| {
-        remarks.heed(path, backsolve_io::read_part(path, Part { cols: Kept::All, ..part })?)
+        remarks.heed(path, input(args, path, order).part(Part { cols: Kept::All, ..part }).read()?)
     })
 }
 
 fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Failure> {
-    let Job { ranks, args, cluster, order, share, sources, outputs, json } = job;
+    let Job { ranks, args, cluster, order, share, sources, outputs } = job;
     let mut system = ranks.agree(operands.cast::<T>())?;
     if let (Some(share), true) = (share, sources.is_row_sums) {
         complete_row_sums(cluster, share, system.b.col_mut(0))?;
@@ -103,13 +120,13 @@ fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Fa
         _ => cluster.agree(Err(Error::BadOption("the file of A changed while it was read".into()))),
     });
     let is_vector = system.is_vector;
-    if let Some(own) = solve::best_iterate(&result)
-        && ranks.first_says(outputs.best_iterate.is_some())?
-        && let (Some(best), Some(output)) = (job.collect(own)?, &outputs.best_iterate)
+    if let Some(own) = best_iterate(&result)
+        && ranks.first_says(outputs.wants_best_iterate())?
+        && let Some(best) = job.collect(own)?
     {
-        solve::save_best_iterate(&best, is_vector, output);
+        outputs.save_best_iterate(&best, is_vector);
     }
-    ranks.agree(outputs.draw(sources, &result))?;
+    ranks.agree(outputs.draw(&sources.a, None, &result))?;
     // On a cluster the library looks at A before B, so no row sum needs explaining.
     let solution = result.map_err(|error| solve::explain(error, sources, |_| None))?;
     let reports = solution.report.ranks.clone();
@@ -119,9 +136,9 @@ fn solve_as<T: Element>(job: &Job<'_>, operands: Operands) -> Result<Summary, Fa
     };
     let usage = if let Matrix::Sparse(a) = &system.a { usage.with_loads(ranks, a)? } else { usage };
     drop(system);
-    if ranks.first_says(outputs.x.is_some() || !json)? {
+    if ranks.first_says(outputs.wants_x())? {
         let x = job.collect(&solution.x)?;
-        ranks.agree(x.map_or(Ok(()), |x| solve::deliver(&x, is_vector, outputs.x.as_ref(), *json)))?;
+        ranks.agree(x.map_or(Ok(()), |x| outputs.deliver(&x, is_vector)))?;
     }
     Ok(Summary::new(solution, *order, &sources.a, &sources.b).on_cluster(usage))
 }

@@ -1,7 +1,7 @@
 //! A matrix's pattern and magnitudes. Entries are pooled in cells, so the picture's size does not depend on theirs.
 
 use super::{Area, BLUE, Drawn, FONT, chart};
-use crate::input::Matrix;
+use crate::matrix::Matrix;
 use backsolve::{Scalar, c64};
 use plotters::prelude::*;
 use std::fmt;

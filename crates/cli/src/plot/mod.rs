@@ -54,6 +54,17 @@ impl Plot {
         })
     }
 
+    /// A solve that gave no answer and has no history, so the matrix's `cells` are all that can be shown.
+    pub fn refusal(&self, name: &str, status: Status, cells: Option<&Cells>) -> Result<(), Failure> {
+        let title = format!("{}: {}", shortened(name), status.name().replace('_', " "));
+        match cells {
+            Some(cells) => self.draw(&title, 2, |panels| cells.draw(&panels[0], &panels[1])),
+            None => self.draw(&title, 1, |panels| {
+                panels[0].draw_text("There is no convergence to draw.", &(FONT, 15).into(), (16, 12))
+            }),
+        }
+    }
+
     fn draw(
         &self,
         title: &str,

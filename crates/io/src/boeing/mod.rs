@@ -5,10 +5,10 @@ mod fortran;
 mod header;
 
 use crate::compressed::Pointers;
-use crate::coordinates::push;
+use crate::grow::push;
 use crate::text::Reader;
 use crate::{AnyMat, Array, Cause, Coordinates, Stored, array, sides};
-use backsolve_core::{Layout, Mat, Scalar};
+use backsolve_core::{Layout, Mat, Scalar, Team};
 use cards::Cards;
 use header::{Block, Header};
 
@@ -35,7 +35,7 @@ fn read_as<T: Scalar<Real = f64>>(
     any_dense: fn(Mat<T>) -> AnyMat,
 ) -> Result<Array<Stored>, Cause> {
     let mut matrix = sparse(cards, header, &header.matrix)?;
-    let warnings = header.symmetry.expand(&mut matrix)?.into_iter().collect();
+    let warnings = header.symmetry.expand(Team::ALONE, &mut matrix)?.into_iter().collect();
     let mut array = Array { warnings, ..Array::new(stored_sparse(matrix), false) };
     if let Some(block) = &header.sides {
         let sides = match block.entries {

@@ -1,29 +1,24 @@
-//! Makes a dense matrix of a file's entries, or of a part of them.
+//! Makes a dense matrix of the entries of an `array` file, or of a part of them.
 
-use super::entries;
-use super::header::{Header, Storage, Symmetry};
-use super::sparse;
+use super::Body;
 use crate::array::allocate;
-use crate::coordinates::{add_to, expand, extend};
-use crate::text::Lines;
-use crate::{Cause, Part, Warning};
+use crate::grow::extend;
+use crate::symmetry::Symmetry;
+use crate::{Cause, Part};
 use backsolve_core::{HUGE_PAGE, Layout, Mat, MatMut, Scalar, Team};
 
+pub fn read<T: Scalar<Real = f64>>(body: &mut Body<'_>, part: Part<'_>) -> Result<Mat<T>, Cause> {
+    if part.is_whole() { read_whole(body) } else { read_part(body, part) }
+}
+
 /// Allocates the matrix at once if the file's length bears the header out, and else once all entries have come.
-pub fn read<T: Scalar<Real = f64>>(
-    lines: &mut Lines<'_>,
-    header: &Header,
-    warnings: &mut Vec<Warning>,
-    file_bytes: u64,
-) -> Result<Mat<T>, Cause> {
-    if header.storage == Storage::Coordinate {
-        return read_listed(lines, header, warnings, Part::WHOLE);
-    }
+fn read_whole<T: Scalar<Real = f64>>(body: &mut Body<'_>) -> Result<Mat<T>, Cause> {
+    let (header, team) = (body.header, body.team);
     let (rows, cols) = (header.rows, header.cols);
     let mut matrix;
-    if header.fits_in(file_bytes) {
-        matrix = zeros((rows, cols), Team::default())?;
-        entries::read(lines, header, warnings, |run| {
+    if body.is_borne_out() {
+        matrix = zeros((rows, cols), team)?;
+        body.read(|run| {
             place(&mut matrix, run.iter());
             Ok(())
         })?;
@@ -31,14 +26,32 @@ pub fn read<T: Scalar<Real = f64>>(
         // The text is packed or piped, or the file is cut short.
         let mut values = Vec::new();
         let too_large = |refusal| Cause::OutOfMemory { rows, cols, refusal };
-        entries::read(lines, header, warnings, |run| extend(&mut values, &run.values).map_err(too_large))?;
-        matrix = zeros((rows, cols), Team::default())?;
+        body.read(|run| extend(&mut values, &run.values).map_err(too_large))?;
+        matrix = zeros((rows, cols), team)?;
         let places = values.into_iter().zip(header.array_positions());
         place(&mut matrix, places.map(|(value, (row, col))| (row, col, value)));
     }
     if header.symmetry != Symmetry::General {
-        mirror_lower_triangle(header.symmetry, matrix.view_mut());
+        mirror_lower_triangle(team, header.symmetry, matrix.view_mut());
     }
+    Ok(matrix)
+}
+
+/// Holds no second copy of the part, and so relies on a credible header.
+fn read_part<T: Scalar<Real = f64>>(body: &mut Body<'_>, part: Part<'_>) -> Result<Mat<T>, Cause> {
+    let header = body.header;
+    let mut matrix = zeros(part.shape_in(header.rows, header.cols)?, body.team)?;
+    body.read(|run| {
+        for (row, col, value) in run.iter() {
+            let image = header.symmetry.mirror(value).filter(|_| row != col).map(|image| (col, row, image));
+            for (row, col, value) in [(row, col, value)].into_iter().chain(image) {
+                if let Some(place) = part.place(row, col) {
+                    matrix[place] = value;
+                }
+            }
+        }
+        Ok(())
+    })?;
     Ok(matrix)
 }
 
@@ -55,7 +68,7 @@ fn place<T: Scalar>(matrix: &mut Mat<T>, entries: impl Iterator<Item = (usize, u
     entries.for_each(|(row, col, value)| by_columns[row + col * rows] = value);
 }
 
-fn mirror_lower_triangle<T: Scalar>(symmetry: Symmetry, matrix: MatMut<'_, T>) {
+fn mirror_lower_triangle<T: Scalar>(team: Team, symmetry: Symmetry, matrix: MatMut<'_, T>) {
     /// The columns that are filled together, so that each cache line is fetched once.
     const BAND: usize = 16;
     const COLUMNS_PER_THREAD: usize = 256;
@@ -65,51 +78,13 @@ fn mirror_lower_triangle<T: Scalar>(symmetry: Symmetry, matrix: MatMut<'_, T>) {
     }
     let (a11, a12, a21, a22) = matrix.split(half, half);
     let a21 = a21.into_view();
-    let team = Team::default().at_most(half / COLUMNS_PER_THREAD);
-    team.for_each(a12.col_blocks(BAND), |(first, mut band)| {
+    team.at_most(half / COLUMNS_PER_THREAD).for_each(a12.col_blocks(BAND), |(first, mut band)| {
         for i in 0..half {
             for (j, &value) in a21.col(i)[first..][..band.cols()].iter().enumerate() {
                 band[(i, j)] = symmetry.mirror(value).expect("it is not general");
             }
         }
     });
-    mirror_lower_triangle(symmetry, a11);
-    mirror_lower_triangle(symmetry, a22);
-}
-
-/// Holds no second copy of a full part, and so relies on a header that the file's length bears out.
-pub fn read_part<T: Scalar<Real = f64>>(
-    lines: &mut Lines<'_>,
-    header: &Header,
-    warnings: &mut Vec<Warning>,
-    part: Part<'_>,
-) -> Result<Mat<T>, Cause> {
-    let is_full = header.stored >= header.rows as u64 * header.cols as u64 / 8;
-    // Only a list shows whether both triangles are stored.
-    if header.storage == Storage::Coordinate && !(is_full && header.symmetry == Symmetry::General) {
-        return read_listed(lines, header, warnings, part);
-    }
-    let mut matrix = zeros(part.shape_in(header.rows, header.cols)?, super::FOR_PARTS)?;
-    entries::read(lines, header, warnings, |run| {
-        for (row, col, value) in run.iter() {
-            let image = header.symmetry.mirror(value).filter(|_| row != col).map(|image| (col, row, image));
-            for (row, col, value) in [(row, col, value)].into_iter().chain(image) {
-                if let Some(place) = part.place(row, col) {
-                    add_to(&mut matrix[place], value);
-                }
-            }
-        }
-        Ok(())
-    })?;
-    Ok(matrix)
-}
-
-fn read_listed<T: Scalar<Real = f64>>(
-    lines: &mut Lines<'_>,
-    header: &Header,
-    warnings: &mut Vec<Warning>,
-    part: Part<'_>,
-) -> Result<Mat<T>, Cause> {
-    let listed = sparse::read(lines, header, warnings, part)?.within(part)?;
-    expand(listed.shape, &listed.rows, &listed.cols, &listed.values)
+    mirror_lower_triangle(team, symmetry, a11);
+    mirror_lower_triangle(team, symmetry, a22);
 }

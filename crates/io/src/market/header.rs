@@ -1,7 +1,7 @@
 //! The banner and the size line.
 
 use super::words::{before_comment, has_data};
-pub use crate::symmetry::Symmetry;
+use crate::symmetry::Symmetry;
 use crate::text::{Lines, quoted};
 use crate::{Cause, MAX_DIMENSION};
 
@@ -35,6 +35,7 @@ const SYMMETRIES: &[(&str, Symmetry)] = &[
     ("hermitian", Symmetry::Hermitian),
 ];
 
+#[derive(Clone, Copy)]
 pub struct Header {
     pub is_vector: bool,
     pub storage: Storage,

@@ -1,26 +1,16 @@
 //! Keeps the entries of a `coordinate` file, in memory that grows only with what has been read.
 
-use super::entries;
-use super::header::{Header, Symmetry};
-use crate::text::Lines;
-use crate::{Cause, Coordinates, Part, Warning};
+use super::Body;
+use crate::symmetry::Symmetry;
+use crate::{Cause, Coordinates, Part};
 use backsolve_core::{Buffer, Scalar, c64};
 
-/// Keeps those in `part`, and with a symmetry their mirror images.
-pub fn read<T: Scalar<Real = f64>>(
-    lines: &mut Lines<'_>,
-    header: &Header,
-    warnings: &mut Vec<Warning>,
-    part: Part<'_>,
-) -> Result<Coordinates<T>, Cause> {
-    let mut matrix = Coordinates {
-        shape: (header.rows, header.cols),
-        rows: Vec::new(),
-        cols: Vec::new(),
-        values: Vec::new(),
-    };
+/// Those in `part`, with any mirror images that fall in it.
+pub fn read<T: Scalar<Real = f64>>(body: &mut Body<'_>, part: Part<'_>) -> Result<Coordinates<T>, Cause> {
+    let header = body.header;
+    let mut matrix = Coordinates::empty((header.rows, header.cols));
     let is_mirrored = header.symmetry != Symmetry::General;
-    entries::read(lines, header, warnings, |run| {
+    body.read(|run| {
         if part.is_whole() {
             return Ok(matrix.extend(&run.rows, &run.cols, &run.values)?);
         }
@@ -31,14 +21,15 @@ pub fn read<T: Scalar<Real = f64>>(
         }
         Ok(())
     })?;
-    warnings.extend(header.symmetry.expand(&mut matrix)?);
-    Ok(matrix)
+    body.warnings.extend(header.symmetry.expand(body.team, &mut matrix)?);
+    matrix.within(part)
 }
 
 /// The entries of each row, mirror images included.
-pub fn count_by_row(lines: &mut Lines<'_>, header: &Header) -> Result<Buffer<u32>, Cause> {
+pub fn count_by_row(body: &mut Body<'_>) -> Result<Buffer<u32>, Cause> {
+    let header = body.header;
     let mut counts = Buffer::filled(header.rows, 0u32)?;
-    entries::read::<c64>(lines, header, &mut Vec::new(), |run| {
+    body.read::<c64>(|run| {
         for (row, col, _) in run.iter() {
             counts[row] = counts[row].saturating_add(1);
             if header.symmetry != Symmetry::General && row != col {

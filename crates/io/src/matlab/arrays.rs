@@ -2,7 +2,7 @@
 
 use super::elements::{Element, UINT8};
 use crate::compressed::{self, Pointers, whole_number};
-use crate::coordinates::push;
+use crate::grow::push;
 use crate::{AnyMat, Cause, Coordinates, MAX_DIMENSION, Stored, array};
 use backsolve_core::{Layout, Mat, Real, Scalar};
 

@@ -23,7 +23,7 @@ pub fn read(file: BufReader<File>, name: Option<&str>) -> Result<Array<Stored>, 
             let contents = match archive.header(&name).and_then(|header| npy::matrix_shape(&header)) {
                 Ok(_) if wanted(&name) => {
                     let array = archive.read(&name, |data| data.matrix(Part::WHOLE))?;
-                    Contents::Read(Box::new(array.into_stored()?))
+                    Contents::Read(Box::new(array.into_stored()))
                 }
                 Ok(_) => Contents::Skipped,
                 Err(problem) => Contents::Unreadable(problem.to_string()),

@@ -2,10 +2,11 @@
 
 use super::archive::Archive;
 use crate::compressed::{self, Pointers, whole_number};
-use crate::coordinates::push;
+use crate::grow::push;
 use crate::text::quoted;
-use crate::{Cause, Coordinates, MAX_DIMENSION, Stored};
+use crate::{AnyMat, Cause, Coordinates, MAX_DIMENSION, Stored};
 use backsolve_core::{Mat, Scalar};
+use npyz::NpyHeader;
 
 type Shape = (usize, usize);
 
@@ -24,21 +25,10 @@ pub fn read(archive: &mut Archive) -> Result<Stored, Cause> {
         }
     };
     let header = archive.header("data")?;
-    let (sizes, strides) = (header.shape(), header.strides());
     let values = archive.read("data", |data| data.flat())?;
     Ok(match values.is_complex() {
-        true => Stored::ComplexSparse(entries(
-            archive,
-            &format,
-            shape,
-            Values { flat: values.cast()?, sizes, strides },
-        )?),
-        false => Stored::RealSparse(entries(
-            archive,
-            &format,
-            shape,
-            Values { flat: values.cast()?, sizes, strides },
-        )?),
+        true => Stored::ComplexSparse(entries(archive, &format, shape, Values::new(values, &header)?)?),
+        false => Stored::RealSparse(entries(archive, &format, shape, Values::new(values, &header)?)?),
     })
 }
 
@@ -49,7 +39,11 @@ struct Values<'a, T> {
     strides: &'a [u64],
 }
 
-impl<T: Scalar> Values<'_, T> {
+impl<'a, T: Scalar> Values<'a, T> {
+    fn new(flat: AnyMat, header: &'a NpyHeader) -> Result<Self, Cause> {
+        Ok(Values { flat: flat.cast()?, sizes: header.shape(), strides: header.strides() })
+    }
+
     /// The place and value of each one that is not zero. Blocks and diagonals are padded with zeros.
     fn nonzeros<const RANK: usize>(&self) -> impl Iterator<Item = ([usize; RANK], T)> {
         let place = |k: usize| {
@@ -72,7 +66,7 @@ fn entries<T: Scalar>(
     shape: Shape,
     values: Values<'_, T>,
 ) -> Result<Coordinates<T>, Cause> {
-    let mut matrix = Coordinates { shape, rows: Vec::new(), cols: Vec::new(), values: Vec::new() };
+    let mut matrix = Coordinates::empty(shape);
     match (format, values.sizes) {
         ("csr", &[count]) => {
             let (rows, cols) = owners_and_indices(archive, shape, "column", count)?;

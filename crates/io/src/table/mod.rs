@@ -6,22 +6,24 @@ mod first_row;
 mod head;
 mod layout;
 mod marks;
+mod record;
 mod rows;
 mod skipped;
 mod value;
 
 use crate::array::allocate;
-use crate::text::print::{self, Printout};
+use crate::text::print;
 use crate::text::{Lines, Reader};
-use crate::{AnyMat, Array, Cause};
+use crate::{AnyMat, Array, Cause, Expected};
 use backsolve_core::{Layout::RowMajor, MatRef, Real, Scalar, Team, c64};
+use first_row::FirstRow;
 use head::Head;
 use layout::Layout;
 use rows::Rows;
 use std::io::{self, Write};
 
-pub fn read(reader: &mut Reader<'_>) -> Result<Array, Cause> {
-    let mut lines = Lines::new(reader, Team::default());
+pub fn read(reader: &mut Reader<'_>, team: Team, expected: Expected) -> Result<Array, Cause> {
+    let mut lines = Lines::new(reader, team);
     let head = Head::read(&mut lines)?;
     let mut layout = Layout::of(&head)?;
     let mut all = Rows::default();
@@ -42,12 +44,18 @@ pub fn read(reader: &mut Reader<'_>) -> Result<Array, Cause> {
     }
     let (rows, cols) = (all.real.len() / layout.cols, layout.cols);
     let mut notes = std::mem::take(&mut layout.notes);
+    let first_row = FirstRow::of(&head, &layout, rows, expected);
+    let rows = rows - usize::from(matches!(first_row, Ok(FirstRow::Labels { .. })));
+    // A row such as `0,1` may be one number with a decimal comma, which is the first doubt to clear.
     notes.extend(all.marks.judge(&layout, rows)?);
-    let skipped = usize::from(first_row::is_labels(&head, &layout, rows, &mut notes)?);
+    let first_row = first_row?;
+    notes.extend(first_row.note());
     notes.extend(
         [all.comments.note("a comment", "comments"), all.gaps.note("empty", "empty")].into_iter().flatten(),
     );
-    Ok(Array { notes, ..Array::new(last_rows(&all, (rows - skipped, cols))?, cols == 1) })
+    let may_start_with_labels =
+        expected == Expected::Any && matches!(first_row, FirstRow::LikelyNumbers { .. });
+    Ok(Array { notes, may_start_with_labels, ..Array::new(last_rows(&all, (rows, cols))?, cols == 1) })
 }
 
 fn last_rows(all: &Rows, shape: (usize, usize)) -> Result<AnyMat, Cause> {
@@ -65,14 +73,19 @@ fn last_rows(all: &Rows, shape: (usize, usize)) -> Result<AnyMat, Cause> {
 }
 
 /// No number is spelled as a whole one, so none can be taken for a label or for half of `1,5`.
-pub fn write<T: Scalar>(to: &mut (dyn Write + Send), matrix: MatRef<'_, T>, separator: u8) -> io::Result<()> {
+pub fn write<T: Scalar>(
+    to: &mut (dyn Write + Send),
+    team: Team,
+    matrix: MatRef<'_, T>,
+    separator: u8,
+) -> io::Result<()> {
     let (rows, cols) = matrix.shape();
     if matrix.is_empty() {
         let problem =
             format!("a table cannot keep the shape of a {rows} × {cols} matrix; write .mtx or .npy");
         return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
     }
-    let item = |text: &mut Vec<u8>, k: usize| {
+    print::items(to, team, rows * cols, |text, k| {
         let value = matrix.at(k / cols, k % cols);
         print::real(text, value.re());
         if T::COMPLEX {
@@ -81,6 +94,5 @@ pub fn write<T: Scalar>(to: &mut (dyn Write + Send), matrix: MatRef<'_, T>, sepa
             text.push(b'j');
         }
         text.push(if k % cols == cols - 1 { b'\n' } else { separator });
-    };
-    Printout { head: String::new(), count: rows * cols, item }.write(to)
+    })
 }

@@ -6,8 +6,8 @@ use super::marks::{Marks, require_uncut};
 use super::skipped::Skipped;
 use super::value::{self, Kind, is_one_of};
 use crate::Cause;
-use crate::coordinates::{extend, make_room, push};
-use crate::text::number::Fault;
+use crate::grow::{extend, make_room, push};
+use crate::text::number::{Fault, unsigned};
 use crate::text::{Line, quoted};
 
 /// What spreadsheets call a row that sums the others.
@@ -155,11 +155,10 @@ fn require_no_row(line: Line<'_>, cells: Cells<'_>, layout: &Layout) -> Result<(
 
 #[cold]
 fn unreadable(line: Line<'_>, column: usize, text: &[u8], fault: Fault) -> Cause {
-    let is_grouped = text.iter().any(u8::is_ascii_digit)
-        && String::from_utf8_lossy(text)
-            .chars()
-            .all(|c| c.is_ascii_digit() || c.is_whitespace() || "+-.,'’_\u{fffd}".contains(c))
-        && text.windows(4).any(|group| !group[0].is_ascii_digit() && value::is_digits(&group[1..]));
+    let is_grouped = String::from_utf8_lossy(unsigned(text))
+        .chars()
+        .all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'’_\u{fffd}".contains(c))
+        && unsigned(text).windows(4).any(|group| !group[0].is_ascii_digit() && value::is_digits(&group[1..]));
     line.error(match text {
         [] => format!("column {column} is empty; write 0 for a zero"),
         _ if value::is_missing(text) => format!("column {column} has the missing value {}", quoted(text)),

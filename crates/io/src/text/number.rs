@@ -22,10 +22,25 @@ pub enum Fault {
 impl Fault {
     pub fn describe(self, word: &[u8]) -> String {
         match self {
+            Fault::NotANumber if lacks_exponent_letter(word) => format!(
+                "{} is not a number: if it is Fortran's, write an E before the sign of its exponent, and if it is \
+                 two, separate them",
+                quoted(word)
+            ),
             Fault::NotANumber => format!("{} is not a number", quoted(word)),
             Fault::TooLarge => format!("{} is too large for double precision", quoted(word)),
         }
     }
+}
+
+/// Whether `word` is like `1.0-100`. Fortran drops the letter from a long exponent, but it also lets fields touch.
+pub fn lacks_exponent_letter(word: &[u8]) -> bool {
+    let Some(sign) = word.iter().rposition(|byte| b"+-".contains(byte)) else { return false };
+    let (mantissa, exponent) = (&word[..sign], &word[sign + 1..]);
+    mantissa.iter().any(|byte| b".,".contains(byte))
+        && parse(mantissa, b',').is_ok()
+        && !exponent.is_empty()
+        && exponent.iter().all(u8::is_ascii_digit)
 }
 
 /// The correctly rounded value of a decimal number, or of `inf` or `nan`. `mark` may stand for the point.

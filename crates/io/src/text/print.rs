@@ -18,42 +18,21 @@ pub fn real(text: &mut Vec<u8>, value: impl Real) {
     text.extend_from_slice(zmij::Buffer::new().format(value).as_bytes());
 }
 
-/// A text that has yet to be printed: `head`, and then what `item` appends for each of `0..count`.
-pub struct Printout<F> {
-    pub head: String,
-    pub count: usize,
-    pub item: F,
-}
-
-impl<F: Fn(&mut Vec<u8>, usize) + Sync> Printout<F> {
-    /// One thread writes while the others print.
-    pub fn write(&self, to: &mut (dyn Write + Send)) -> io::Result<()> {
-        to.write_all(self.head.as_bytes())?;
-        let mut batches = self.batches();
-        relay(
-            Team::default(),
-            |(batch, _): &mut (Range<usize>, Vec<u8>)| Ok(batches.next().map(|next| *batch = next).is_some()),
-            |(batch, text)| self.print(batch.clone(), text),
-            |(_, text)| to.write_all(text),
-        )
-    }
-
-    /// For a writer that cannot change threads, such as a lock on standard output.
-    pub fn write_alone(&self, to: &mut dyn Write) -> io::Result<()> {
-        to.write_all(self.head.as_bytes())?;
-        let mut text = Vec::new();
-        self.batches().try_for_each(|batch| {
-            self.print(batch, &mut text);
-            to.write_all(&text)
-        })
-    }
-
-    fn batches(&self) -> impl Iterator<Item = Range<usize>> {
-        (0..self.count).step_by(BATCH).map(|first| first..self.count.min(first + BATCH))
-    }
-
-    fn print(&self, batch: Range<usize>, text: &mut Vec<u8>) {
-        text.clear();
-        batch.for_each(|k| (self.item)(text, k));
-    }
+/// Writes what `item` appends for each of `0..count`. One thread writes while the others print.
+pub fn items(
+    to: &mut (dyn Write + Send),
+    team: Team,
+    count: usize,
+    item: impl Fn(&mut Vec<u8>, usize) + Sync,
+) -> io::Result<()> {
+    let mut batches = (0..count).step_by(BATCH).map(|first| first..count.min(first + BATCH));
+    relay(
+        team,
+        |(batch, _): &mut (Range<usize>, Vec<u8>)| Ok(batches.next().map(|next| *batch = next).is_some()),
+        |(batch, text)| {
+            text.clear();
+            batch.for_each(|k| item(text, k));
+        },
+        |(_, text)| to.write_all(text),
+    )
 }
