@@ -14,11 +14,19 @@ from measure import Stopwatch, isolated
 from peers import PEERS, Peer
 from suites import SUITES
 
+BUILDS = """\
+BACKSOLVE_CLI, BACKSOLVE_LAPACK and BACKSOLVE_RUST may name our command, our C library and the example
+best_time. Otherwise Cargo builds each when it is first needed.
+
+"""
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="suites:\n" + "\n".join(f"  {name:10}{suite.__doc__}" for name, (suite, _) in SUITES.items()),
+        epilog=BUILDS
+        + "suites:\n"
+        + "\n".join(f"  {name:14}{suite.run.__doc__}" for name, suite in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="the suites to run (default: all)")
@@ -31,9 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--fortran", action="store_true", help="give backsolve its matrices in Fortran order")
     parser.add_argument("--repeats", type=int, default=3, help="the fewest runs of each call (default: 3)")
-    parser.add_argument(
-        "--budget", type=float, default=0.4, help="seconds to repeat each call (default: 0.4)"
-    )
+    parser.add_argument("--budget", type=float, help="seconds to repeat each call (default: the suite's own)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
         parser.error(f"no suite is named {unknown[0]}; there are {', '.join(SUITES)}")
@@ -49,14 +55,13 @@ def orders(text: str) -> list[int]:
     return sizes
 
 
-def print_machine(contest: Contest) -> None:
+def print_machine() -> None:
     def describe(peer: type[Peer]) -> str:
         return peer().describe()
 
     print("- CPU:", describe_cpu())
     kernels = isolated(lambda: backsolve.solve([[1.0]], [1.0], report=True)[1].kernels)
-    order = "Fortran" if contest.fortran_order else "C"
-    print(f"- backsolve {backsolve.__version__}, kernel {kernels}, on arrays in {order} order")
+    print(f"- backsolve {backsolve.__version__}, kernel {kernels}")
     for peer in PEERS:
         print(f"- {peer.__name__} {isolated(partial(describe, peer))}")
     kernels_used = sorted({library.get("architecture", "unknown") for library in threadpool_info()})
@@ -69,13 +74,13 @@ def main() -> None:
     arguments = parse_arguments()
     if held_back := [name for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if name in os.environ]:
         raise SystemExit(f"unset {' and '.join(held_back)}, which hold the peers to slower kernels")
-    contest = Contest(
-        Stopwatch(arguments.repeats, arguments.budget), arguments.fortran, arguments.seed, arguments.only
-    )
-    print_machine(contest)
-    for name in arguments.suites or SUITES:
-        suite, sizes = SUITES[name]
-        suite(contest, arguments.sizes or sizes)
+    print_machine()
+    for suite in (SUITES[name] for name in arguments.suites or SUITES):
+        stopwatch = Stopwatch(
+            arguments.repeats, suite.budget if arguments.budget is None else arguments.budget
+        )
+        contest = Contest(stopwatch, "F" if arguments.fortran else "C", arguments.seed, arguments.only)
+        suite.run(contest, arguments.sizes or suite.sizes)
 
 
 if __name__ == "__main__":

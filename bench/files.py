@@ -1,12 +1,12 @@
 """The files suite: reading and writing text, and a whole run of the command line."""
 
-import os
-import shutil
 import subprocess
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from math import isqrt
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,11 +15,14 @@ import scipy.io
 import scipy.sparse
 
 import backsolve
+import formats
+from builds import ROOT, command_line
 from contenders import Contest
+from file_tasks import write_to_disk
 from measure import added_memory, isolated
-from table import Row, milliseconds, print_skipped, print_table
+from table import Row, milliseconds, print_table
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+EXAMPLES = ROOT / "examples"
 # The mean length of a line with 17 digits, alone and after two indices up to SPARSE_ORDER.
 ARRAY_LINE_BYTES, COORDINATE_LINE_BYTES = 23.5, 37.3
 SPARSE_ORDER = 1_000_000
@@ -42,7 +45,7 @@ def _save_market(path: Path, storage: str, symmetry: str, megabytes: int) -> Non
 
 
 def _time_read(contest: Contest, read: Callable[[Path], Any], path: Path) -> float:
-    return isolated(lambda: contest.stopwatch.best(lambda: read(path)))
+    return isolated(lambda: contest.stopwatch.time(lambda: read(path)))
 
 
 def _memory(read: Callable[[Path], Any], path: Path) -> float:
@@ -56,20 +59,9 @@ def _memory(read: Callable[[Path], Any], path: Path) -> float:
 def _time_write(contest: Contest, write: Callable[[Path, Any], None], source: Path) -> float:
     def work() -> float:
         a, target = scipy.io.mmread(source), source.with_name("written.mtx")
-        return contest.stopwatch.best(lambda: write(target, a), lambda: target.unlink(missing_ok=True))
+        return contest.stopwatch.time(lambda: write(target, a), lambda: target.unlink(missing_ok=True))
 
     return isolated(work)
-
-
-def _mmwrite(path: Path, a: Any) -> None:
-    scipy.io.mmwrite(path, a, symmetry="general")
-
-
-def _mmwrite_to_disk(path: Path, a: Any) -> None:
-    """As `backsolve.write` does, waits until the file is on the disk."""
-    _mmwrite(path, a)
-    with path.open() as file:
-        os.fsync(file.fileno())
 
 
 def _reading(contest: Contest, path: Path, peer: Callable[[Path], Any], name: str) -> Row:
@@ -92,7 +84,7 @@ def _market(contest: Contest, path: Path, megabytes: int) -> None:
 
     def writing(storage: str) -> Row:
         isolated(lambda: _save_market(path, storage, "general", megabytes))
-        writers: list[Callable[[Path, Any], None]] = [backsolve.write, _mmwrite, _mmwrite_to_disk]
+        writers: list[Callable[[Path, Any], None]] = [backsolve.write, formats.write, write_to_disk]
         ours, cached, synced = (_time_write(contest, write, path) for write in writers)
         return {
             "file": storage,
@@ -125,12 +117,10 @@ def _csv(contest: Contest, path: Path) -> None:
 
 def _command_line(contest: Contest) -> None:
     title = "The whole process of `backsolve solve` on a small file"
-    program = shutil.which(os.environ.get("BACKSOLVE_CLI", "backsolve"))
-    if program is None:
-        print_skipped(title, "set BACKSOLVE_CLI to the `backsolve` program")
-        return
-    command = [program, "solve", str(EXAMPLES / "heat.mtx"), str(EXAMPLES / "heat_b.mtx")]
-    seconds = contest.stopwatch.mean(lambda: subprocess.run(command, check=True, capture_output=True))
+    command = [command_line(), "solve", str(EXAMPLES / "heat.mtx"), str(EXAMPLES / "heat_b.mtx")]
+    seconds = replace(contest.stopwatch, statistic=fmean).time(
+        lambda: subprocess.run(command, check=True, capture_output=True)
+    )
     print_table(title, [{"file": "heat.mtx", "mean ms": milliseconds(seconds)}])
 
 

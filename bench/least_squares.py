@@ -1,15 +1,14 @@
 """The least-squares suite. Each contender's time is that of its whole Python call."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 
-import backsolve
-from contenders import Contest, path_of
-from measure import isolated
-from problems import Array
-from table import Row, milliseconds, print_table
+import tasks
+from contenders import Contest
+from problems import Array, arranged, half_rank
+from race import Race
+from table import Row, print_table
 
 
 def _uniform(rows: int, cols: int, seed: int = 0) -> Array:
@@ -17,7 +16,7 @@ def _uniform(rows: int, cols: int, seed: int = 0) -> Array:
 
 
 def _half_rank(rows: int, cols: int) -> Array:
-    return _uniform(rows, cols // 2) @ _uniform(cols // 2, cols)
+    return half_rank(np.random.default_rng([rows, cols]), (rows, cols), np.float64)
 
 
 def _graded(rows: int, cols: int, condition: float) -> Array:
@@ -43,24 +42,13 @@ def lstsq(contest: Contest, sizes: Sequence[int]) -> None:
     """least squares against numpy.linalg.lstsq; a size is the shorter side"""
 
     def row(kind: str, a: Array) -> Row:
-        a = np.asfortranarray(a) if contest.fortran_order else a
+        a = arranged(a, contest.layout)
         b = (a @ _uniform(a.shape[1], 1)[:, 0] + _uniform(len(a), 1)[:, 0]).astype(a.dtype)
-        # NumPy's default threshold is that of double precision, whatever the dtype.
-        peer = partial(np.linalg.lstsq, a, b, rcond=float(np.finfo(a.dtype).eps) * max(a.shape))
-        theirs, (their_x, _, rank, _) = isolated(lambda: (contest.stopwatch.best(peer), peer()))
-        call = partial(backsolve.lstsq, a, b, report=True)
-        ours, (x, report) = isolated(lambda: (contest.stopwatch.best(call), call()))
-        excess = np.linalg.norm(b - a @ x) - np.linalg.norm(b - a @ their_x)
-        if report.rank != rank or not excess <= 1e-3 * np.linalg.norm(b):
-            raise RuntimeError(f"backsolve and NumPy disagree on the {kind} matrix of shape {a.shape}")
+        race = Race(contest.stopwatch, tasks.lstsq(a, b, has_full_rank=False))
         return {
             "matrix": kind,
             "shape": "×".join(map(str, a.shape)),
-            "rank": str(rank),
-            "NumPy ms": milliseconds(theirs),
-            "backsolve ms": milliseconds(ours),
-            "path": path_of(report),
-            "speed-up": theirs / ours,
+            **race.python_row(race.python_peer("numpy")),
         }
 
     print_table("Least squares, f64, ten rows to a column", (row("tall", _uniform(10 * n, n)) for n in sizes))

@@ -1,56 +1,76 @@
 """Time and memory, each taken in a process of its own."""
 
 import ctypes
+import math
 import multiprocessing
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+
+class ContenderError(RuntimeError):
+    """What went wrong in a child process."""
 
 
 def isolated(work: Callable[[], Result]) -> Result:
     """Runs `work` in a forked child and waits for its exit, so no thread of it spins into the next run."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=lambda: sender.send(work()))
+
+    def run() -> None:
+        try:
+            sender.send(work())
+        except Exception as error:
+            sender.send(ContenderError(f"{type(error).__name__}: {error}"))
+
+    child = context.Process(target=run)
     child.start()
     sender.close()
     try:
         result: Result = receiver.recv()
     except EOFError:
-        raise SystemExit("a contender failed") from None
+        raise ContenderError("the process died") from None
     finally:
         child.join()
+    if isinstance(result, ContenderError):
+        raise result
     return result
 
 
 @dataclass(frozen=True)
 class Stopwatch:
-    """Repeats a call at least `repeats` times, and until `budget` seconds have passed."""
+    """Repeats a call at least `repeats` times, and until `budget` seconds have passed.
+
+    A call that takes over `hopeless` seconds the first time is not repeated.
+    """
 
     repeats: int
     budget: float
+    hopeless: float = math.inf
+    statistic: Callable[[list[float]], float] = min
 
-    def best(self, call: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> float:
-        """The shortest time of `call`. `prepare` runs before each, untimed."""
-        return min(self._times(call, prepare))
+    def time(self, call: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> float:
+        """`prepare` runs before each call, untimed."""
+        return self.time_and_result(call, prepare)[0]
 
-    def mean(self, call: Callable[[], object]) -> float:
-        return fmean(self._times(call, lambda: None))
-
-    def _times(self, call: Callable[[], object], prepare: Callable[[], object]) -> list[float]:
-        times: list[float] = []
-        deadline = time.perf_counter() + self.budget
-        while len(times) < self.repeats or time.perf_counter() < deadline:
+    def time_and_result(
+        self, call: Callable[[], Result], prepare: Callable[[], object] = lambda: None
+    ) -> tuple[float, Result]:
+        """The result is the first call's. Later ones are dropped at once, so their memory is reused."""
+        prepare()
+        start = time.perf_counter()
+        result = call()
+        times, deadline = [time.perf_counter() - start], start + self.budget
+        while times[0] <= self.hopeless and (len(times) < self.repeats or time.perf_counter() < deadline):
             prepare()
             start = time.perf_counter()
             call()
             times.append(time.perf_counter() - start)
-        return times
+        return self.statistic(times), result
 
 
 def added_memory(call: Callable[[], Result]) -> tuple[int, Result]:

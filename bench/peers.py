@@ -4,9 +4,13 @@ import ctypes
 import importlib.metadata
 import platform
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from functools import cache
+from typing import Any, ClassVar
 
-import numpy as np
+
+@cache
+def _locate(package: str, pattern: str) -> str:
+    return str(next(file for file in importlib.metadata.files(package) or [] if file.match(pattern)).locate())
 
 
 class Peer(ABC):
@@ -17,19 +21,20 @@ class Peer(ABC):
     prefix: ClassVar[str] = ""
 
     def __init__(self) -> None:
-        files = importlib.metadata.files(self.package) or []
-        self.library = ctypes.CDLL(
-            str(next(file for file in files if file.match(self.file_pattern)).locate())
-        )
+        self.library = ctypes.CDLL(self.path())
 
-    def call(self, routine: str, *arguments: object) -> None:
-        """Calls a routine on integers, one-letter strings and arrays, and checks its INFO."""
-        info = ctypes.c_int()
-        letter_lengths = [ctypes.c_size_t(1) for argument in arguments if isinstance(argument, bytes)]
-        function = getattr(self.library, f"{self.prefix}{routine}_")
-        function(*map(_by_reference, arguments), ctypes.byref(info), *letter_lengths)
-        if info.value != 0:
-            raise RuntimeError(f"{type(self).__name__}'s {routine} returned INFO = {info.value}")
+    @classmethod
+    def path(cls) -> str:
+        return _locate(cls.package, cls.file_pattern)
+
+    def routine(self, name: str, threads: int) -> Any:
+        """Ready to run at full speed: a library loads its kernels at its first call."""
+        self.use_threads(threads)
+        one, pivot, info = (ctypes.byref(ctypes.c_int(1)) for _ in range(3))
+        getattr(self.library, f"{self.prefix}dgetrf_")(
+            one, one, ctypes.byref(ctypes.c_double(1)), one, pivot, info
+        )
+        return getattr(self.library, f"{self.prefix}{name}_")
 
     @abstractmethod
     def use_threads(self, count: int) -> None: ...
@@ -37,12 +42,6 @@ class Peer(ABC):
     @abstractmethod
     def describe(self) -> str:
         """The version, and the kernel that the library chose for this CPU."""
-
-
-def _by_reference(argument: object) -> object:
-    if isinstance(argument, np.ndarray):
-        return ctypes.c_void_p(argument.ctypes.data)
-    return ctypes.byref(ctypes.c_int(argument)) if isinstance(argument, int) else argument
 
 
 class OpenBLAS(Peer):

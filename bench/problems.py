@@ -1,16 +1,23 @@
-"""Seeded test matrices, and the errors of their solutions."""
+"""Seeded dense test matrices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import scipy.sparse
+from numpy.random import Generator
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 
-GENERAL, DEFINITE = "general", "positive definite"
+GENERAL, DEFINITE = "general", "definite"
 KINDS = (GENERAL, DEFINITE)
+# The other kinds in a full array. Symmetric means indefinite, and scaled that rows and columns are uneven.
+STRUCTURES = ("symmetric", "triangular", "diagonal", "tridiagonal", "band", "block", "dominant", "scaled")
+SCALARS = {"f32": np.float32, "f64": np.float64, "c32": np.complex64, "c64": np.complex128}
+LAYOUTS = ("C", "F", "strided")
 
 # The singular values of a matrix of a given order and condition, from 1 down.
 SPECTRA: dict[str, Callable[[int, float], Array]] = {
@@ -23,47 +30,127 @@ SPECTRA: dict[str, Callable[[int, float], Array]] = {
 
 @dataclass(frozen=True)
 class System:
-    """A x = b, with A in both layouts so that no contender pays for a transpose."""
+    """A X = B."""
 
-    by_rows: Array
-    by_columns: Array
+    a: Array
     b: Array
     kind: str
 
-    @classmethod
-    def of(cls, a: Array, b: Array, kind: str) -> "System":
-        rows = np.ascontiguousarray(a)
-        return cls(rows, rows.T if kind == DEFINITE else np.asfortranarray(a), b, kind)
-
-    def check(self, x: Array, who: str) -> None:
-        """Stops the run at a wrong answer. The bound is loose, since plain LU has growth."""
-        a, b = self.by_rows, self.b
-        scale = np.linalg.norm(a, np.inf) * np.abs(x).max() + np.abs(b).max()
-        error = np.abs(b - a @ x).max() / scale
-        if not error <= 100 * np.sqrt(len(b)) * np.finfo(a.dtype).eps:
-            raise RuntimeError(f"{who} gave a wrong answer: backward error {error:.1e}")
-
     def exact_solution(self) -> Array:
         """Refined in extended precision, which leaves a thousandth of the error of f64."""
-        a, x = self.by_rows.astype(np.longdouble), np.zeros(self.b.shape, np.longdouble)
+        a, x = self.a.astype(np.longdouble), np.zeros(self.b.shape, np.longdouble)
         for _ in range(4):
-            x += np.linalg.solve(self.by_columns, (self.b - a @ x).astype(np.float64))
+            x += np.linalg.solve(self.a, (self.b - a @ x).astype(np.float64))
         return x
 
 
-def log_uniform(rng: np.random.Generator, low: int, high: int) -> int:
+@dataclass(frozen=True)
+class Band:
+    """In SciPy's layout: entry (i, j) is `diagonals[upper + i - j, j]`."""
+
+    lower: int
+    upper: int
+    diagonals: Array
+
+    def sparse(self) -> Any:
+        n, offsets = self.diagonals.shape[1], np.arange(self.upper, -self.lower - 1, -1)
+        return scipy.sparse.dia_array((self.diagonals, offsets), shape=(n, n))
+
+    def with_room(self) -> Array:
+        """In LAPACK's layout, which has rows above for the fill."""
+        return np.asfortranarray(np.pad(self.diagonals, ((self.lower, 0), (0, 0))))
+
+
+def seeded(seed: int, name: str) -> Generator:
+    """A stream of its own for each name, so that leaving out one case changes no other."""
+    return np.random.default_rng([seed, *name.encode()])
+
+
+def log_uniform(rng: Generator, low: int, high: int) -> int:
     """From `low` up to, but not including, `high`."""
     return int(low * (high / low) ** rng.random())
 
 
-def uniform(kind: str, n: int, dtype: type[np.floating[Any]]) -> System:
-    """HPL's uniform random matrix H, or H + Hᵀ + 2√n I."""
+def drawn_sizes(rng: Generator, edges: Sequence[int]) -> list[int]:
+    return [log_uniform(rng, low, high) for low, high in pairwise(edges)]
+
+
+def arranged(a: Array, layout: str) -> Array:
+    """A stack's members are each in the layout. A strided matrix has no contiguous direction."""
+    if layout == "C":
+        return np.ascontiguousarray(a)
+    if layout == "F":
+        return a if a.ndim == 1 else np.ascontiguousarray(a.swapaxes(-1, -2)).swapaxes(-1, -2)
+    return np.repeat(a, 2, axis=-1)[..., ::2]
+
+
+def entries(rng: Generator, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Uniform from −½ to ½, in each part."""
+    a = rng.uniform(-0.5, 0.5, shape).astype(dtype, copy=False)
+    if np.iscomplexobj(a):
+        a.imag = rng.uniform(-0.5, 0.5, shape)
+    return a
+
+
+def made_definite(h: Array) -> Array:
+    """H + Hᴴ + 2√n I, for one H or a stack."""
+    a, diagonal = h + h.conj().swapaxes(-1, -2), np.arange(h.shape[-1])
+    a[..., diagonal, diagonal] += 2 * np.sqrt(len(diagonal))
+    return np.asarray(a)
+
+
+def uniform(kind: str, n: int, dtype: DTypeLike) -> System:
     rng = np.random.default_rng(n)
-    a = rng.uniform(-0.5, 0.5, (n, n)).astype(dtype, copy=False)
+    return System(structured(rng, kind, n, dtype), entries(rng, (n,), dtype), kind)
+
+
+def structured(rng: Generator, kind: str, n: int, dtype: DTypeLike, size: int | None = None) -> Array:
+    """HPL's uniform random matrix, given a structure. `size` is a band's half-width or a block's order."""
+    a, (i, j) = entries(rng, (n, n), dtype), np.ogrid[:n, :n]
     if kind == DEFINITE:
-        a = a + a.T
-        a[np.diag_indices(n)] += 2 * np.sqrt(n)
-    return System.of(a, rng.uniform(-0.5, 0.5, n).astype(dtype), kind)
+        a = made_definite(a)
+    elif kind == "symmetric":
+        a += a.conj().T
+    elif kind == "triangular":
+        # A plain random triangle is exponentially ill-conditioned.
+        a = np.tril(a + np.sqrt(n) * (i == j)).astype(dtype)
+    elif kind == "diagonal":
+        a = np.diag(1 + a.diagonal())
+    elif kind in ("tridiagonal", "band"):
+        width = 1 if kind == "tridiagonal" else size or log_uniform(rng, 2, 3 + n // 10)
+        a = band(rng, GENERAL if size else "pivoting", n, width, width, dtype).sparse().toarray()
+    elif kind == "block":
+        order = size or log_uniform(rng, 2, 3 + n // 4)
+        a[i // order != j // order] = 0
+    elif kind == "dominant":
+        np.fill_diagonal(a, n if np.iscomplexobj(a) else n / 2)
+    elif kind == "scaled":
+        a *= 10 ** rng.uniform(-3, 3, (n, 1)) * 10 ** rng.uniform(-1, 1, n)
+    return a
+
+
+def band(rng: Generator, kind: str, n: int, lower: int, upper: int, dtype: DTypeLike) -> Band:
+    """A general one is uniform, and so ill-conditioned if long or lopsided.
+
+    In a "pivoting" one the large entries are those of a dominant one with random neighbouring rows exchanged.
+    """
+    ab, large = entries(rng, (lower + upper + 1, n), dtype), lower + upper + 1
+    if kind == "pivoting":
+        exchanged = 2 * np.flatnonzero(rng.random(n // 2) < 0.5)
+        ab[upper] += large
+        ab[upper, exchanged], ab[upper + 1, exchanged] = ab[upper + 1, exchanged], ab[upper, exchanged]
+        ab[upper, exchanged + 1], ab[upper - 1, exchanged + 1] = ab[upper - 1, exchanged + 1], large
+    elif kind != GENERAL:
+        ab[upper] = ab[upper].real + large
+    if kind == DEFINITE:
+        for offset in range(1, upper + 1):
+            ab[upper - offset, offset:] = ab[upper + offset, :-offset].conj()
+    return Band(lower, upper, ab)
+
+
+def half_rank(rng: Generator, shape: tuple[int, int], dtype: DTypeLike) -> Array:
+    rank = min(shape) // 2
+    return entries(rng, (shape[0], rank), dtype) @ entries(rng, (rank, shape[1]), dtype)
 
 
 def conditioned(kind: str, n: int, condition: float, spectrum: str = "geometric", columns: int = 0) -> System:
@@ -73,7 +160,7 @@ def conditioned(kind: str, n: int, condition: float, spectrum: str = "geometric"
     if kind == DEFINITE:
         a = (a + a.T) / 2
     x = np.random.default_rng(n).standard_normal((n, columns) if columns else n)
-    return System.of(a, a @ x, kind)
+    return System(a, a @ x, kind)
 
 
 def _rotate_rows(a: Array, seed: int) -> Array:

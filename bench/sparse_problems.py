@@ -11,7 +11,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from problems import Array
+from problems import DEFINITE, GENERAL, Array
 
 # A `scipy.sparse.csr_array`. SciPy ships no types.
 Csr: TypeAlias = Any
@@ -140,6 +140,41 @@ RANDOM_PATTERNS: dict[str, Callable[[int], Csr]] = {
     "power-law": power_law,
     "band-20": partial(random, per_row=20, reach=2000),
 }
+
+
+def _shifted(a: Csr, shift: float | Array) -> Csr:
+    return _canonical(a + scipy.sparse.diags_array(shift * np.ones(a.shape[0])))
+
+
+def _network(n: int) -> Csr:
+    a = random(n, 4)
+    return _shifted(a, 0.1 + abs(a).sum(axis=1))
+
+
+class SparseSystem(NamedTuple):
+    """`fills_in` says that its factors soon grow dense."""
+
+    kind: str
+    make: Callable[[int], Csr]
+    fills_in: bool = False
+
+
+SPARSE_SYSTEMS = {
+    "line": SparseSystem(DEFINITE, lambda n: _shifted(stencil(n, 1, "lognormal"), 0.01)),
+    "plane": SparseSystem(DEFINITE, partial(stencil, dimensions=2, coefficients="lognormal")),
+    "cube": SparseSystem(DEFINITE, partial(diffusion, coefficients="smooth"), fills_in=True),
+    "convection": SparseSystem(GENERAL, partial(stencil, dimensions=2, coefficients="smooth", drift=0.5)),
+    "waves": SparseSystem("symmetric", lambda n: _shifted(stencil(n, 2, "constant"), -0.37)),
+    "network": SparseSystem(GENERAL, _network, fills_in=True),
+}
+
+
+def in_scalar_type(a: Csr, dtype: Any) -> Csr:
+    """A complex one is D A Dᴴ for a diagonal of phases, so symmetric becomes Hermitian."""
+    if np.issubdtype(dtype, np.complexfloating):
+        angles, a = 6 * vector(a.shape[0]), a.astype(dtype)
+        a.data *= np.exp(1j * (np.repeat(angles, np.diff(a.indptr)) - angles[a.indices]))
+    return a.astype(dtype, copy=False)
 
 
 class NasClass(NamedTuple):

@@ -2,32 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import product
-from typing import Any
 
-import numpy as np
 import scipy.sparse.linalg
 
 import backsolve
 import petsc_peer
-from contenders import CORES, Contest
+from checks import WrongAnswerError, check_solution
+from contenders import CORES, Contest, path_of
 from measure import added_memory, isolated
 from on_cluster.network import Network
-from problems import Array
 from sparse_problems import COEFFICIENTS, TOLERANCE, Csr, check_residual, corpus_matrices, diffusion, vector
 from table import Row, milliseconds, print_skipped, print_table
-
-
-def _path(report: Any) -> str:
-    """The method, its preconditioner, and the iterations."""
-    return " ".join(filter(None, (report.method, report.preconditioner, f"+{report.iterations}")))
-
-
-def _is_backward_stable(a: Csr, b: Array, x: Array) -> bool:
-    """The bound is that of the dense suites."""
-    scale = abs(a).sum(axis=1).max() * abs(x).max() + abs(b).max()
-    return bool(abs(b - a @ x).max() / scale <= 100 * np.sqrt(len(b)) * np.finfo(float).eps)
 
 
 def against_petsc(contest: Contest, sizes: Sequence[int]) -> None:
@@ -42,9 +30,9 @@ def against_petsc(contest: Contest, sizes: Sequence[int]) -> None:
         theirs, each = petsc_peer.race(prefix, Network(CORES), a, b, contest.stopwatch.repeats)
         cells: Row = {"coefficients": coefficients, "n": str(len(b)), **each}
         call = partial(backsolve.solve, a, b, tol=TOLERANCE, report=True)
-        ours, (x, report) = isolated(lambda: (contest.stopwatch.best(call), call()))
+        ours, (x, report) = isolated(lambda: contest.stopwatch.time_and_result(call))
         check_residual(a, b, x, "backsolve")
-        return cells | {"backsolve": f"{ours:.2f}", "path": _path(report), "speed-up": theirs / ours}
+        return cells | {"backsolve": f"{ours:.2f}", "path": path_of(report), "speed-up": theirs / ours}
 
     title = f"3-D diffusion to {TOLERANCE:.0e}, against PETSc on {CORES} ranks"
     print_table(title, (row(*case) for case in product(sizes, COEFFICIENTS)))
@@ -61,17 +49,19 @@ def corpus(contest: Contest, _sizes: Sequence[int]) -> None:
 
         def by_scipy() -> float | None:
             warnings.simplefilter("ignore", scipy.sparse.linalg.MatrixRankWarning)
-            call = partial(scipy.sparse.linalg.spsolve, a.tocsc(), b)
-            return contest.stopwatch.best(call) if _is_backward_stable(a, b, call()) else None
+            seconds, x = contest.stopwatch.time_and_result(partial(scipy.sparse.linalg.spsolve, a.tocsc(), b))
+            with suppress(WrongAnswerError):
+                check_solution(a, b, x)
+                return seconds
+            return None
 
         def by_us() -> tuple[float | None, str]:
             try:
                 x, report = backsolve.solve(a, b, report=True)
             except backsolve.SingularError:
                 return None, "singular"
-            if not _is_backward_stable(a, b, x):
-                raise RuntimeError(f"backsolve gave a wrong answer on {name}")
-            return contest.stopwatch.best(lambda: backsolve.solve(a, b)), _path(report)
+            check_solution(a, b, x)
+            return contest.stopwatch.time(lambda: backsolve.solve(a, b)), path_of(report)
 
         theirs, (ours, path) = isolated(by_scipy), isolated(by_us)
         return {
@@ -103,7 +93,7 @@ def footprint(_contest: Contest, sizes: Sequence[int]) -> None:
         return {
             "coefficients": coefficients,
             "n": str(len(b)),
-            "path": _path(report),
+            "path": path_of(report),
             "added MB": f"{added / 1e6:.0f}",
             "in vectors": f"{added / b.nbytes:.1f}",
             "beyond CG's, over CSR": (added - CG_VECTORS * b.nbytes) / csr_bytes,

@@ -1,18 +1,18 @@
-"""The suites for matrices with structure, stacks and complex numbers."""
+"""The suites for matrices with structure, and for stacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 
 import numpy as np
-import scipy.linalg
 
 import backsolve
+import tasks
 from contenders import Contest, path_of
 from measure import isolated
-from peers import PEERS
-from problems import GENERAL, Array, System, uniform
-from table import Row, milliseconds, print_table
+from problems import GENERAL, System, band, entries, structured, uniform
+from race import Race
+from table import Row, print_table
 
 # The kind, the order, the right-hand sides, and the band's half-width or the blocks' order.
 Problem = tuple[str, int, int, int]
@@ -33,41 +33,19 @@ BAND_WIDTHS = ((1, 1), (2, 2), (3, 1), (5, 5), (8, 8), (16, 16), (10, 40), (50, 
 MOST_BAND_ENTRIES = 1e8
 
 
-def _race(contest: Contest, ours: Callable[[], Array], theirs: Callable[[], Array]) -> Row:
-    """Times two whole Python calls, which must agree."""
-    our_time, x = isolated(lambda: (contest.stopwatch.best(ours), ours()))
-    their_time, their_x = isolated(lambda: (contest.stopwatch.best(theirs), theirs()))
-    if not np.abs(x - their_x).max() <= 1e-4 * np.abs(their_x).max():
-        raise RuntimeError("backsolve and its peer disagree")
-    times = {"peer ms": milliseconds(their_time), "backsolve ms": milliseconds(our_time)}
-    return {**times, "speed-up": their_time / our_time}
-
-
 def _cell_system(kind: str, n: int, columns: int, size: int, seed: int) -> System:
+    """The peers get no hint either."""
     rng = np.random.default_rng([seed, n])
-    a, (i, j) = rng.uniform(-0.5, 0.5, (n, n)).astype(np.float32), np.ogrid[:n, :n]
-    if kind == "symmetric":
-        a = np.where(i >= j, a, a.T)
-    elif kind == "band":
-        a[abs(i - j) > size] = 0
-    elif kind == "block":
-        a[i // size != j // size] = 0
-    elif kind == "dominant":
-        np.fill_diagonal(a, n / 2)
-    return System.of(a, rng.uniform(-0.5, 0.5, (n, columns)).astype(np.float32), GENERAL)
+    return System(structured(rng, kind, n, np.float32, size), entries(rng, (n, columns), np.float32), GENERAL)
 
 
 def cell(contest: Contest, seeds: Sequence[int]) -> None:
     """the ten Cell problems in f32; each size is a seed that varies them, and 2 gives the paper's"""
 
     def row(system: System, name: str) -> Row:
-        peers = {peer.__name__: contest.time_peer(peer, system) for peer in PEERS}
-        by_scipy = partial(scipy.linalg.solve, contest.our_matrix(system), system.b)
-        peers["SciPy"] = isolated(lambda: contest.stopwatch.best(by_scipy))
-        seconds, path = contest.time_ours(system)
-        cells: Row = {"matrix": name, "N×M": "×".join(map(str, system.b.shape))}
-        cells |= {f"{name} ms": milliseconds(time) for name, time in (peers | {"backsolve": seconds}).items()}
-        return cells | {"backsolve path": path, "speed-up": min(peers.values()) / seconds}
+        race = Race(contest.stopwatch, tasks.solve(contest.arranged(system)))
+        peer = min(race.lapack_peer(), race.python_peer("scipy.linalg.solve"))
+        return {"matrix": name, "N×M": "×".join(map(str, system.b.shape)), **race.python_row(peer)}
 
     def varied(seed: int) -> list[Problem]:
         rng = np.random.default_rng(seed)
@@ -88,8 +66,8 @@ def stacks(contest: Contest, sizes: Sequence[int]) -> None:
     def row(n: int, count: int) -> Row:
         rng = np.random.default_rng(n)
         a, b = rng.standard_normal((count, n, n)), rng.standard_normal((count, n, 1))
-        times = _race(contest, partial(backsolve.solve, a, b), partial(np.linalg.solve, a, b))
-        return {"n": str(n), "members": str(count), **times}
+        race = Race(contest.stopwatch, tasks.stack(a, b, GENERAL))
+        return {"n": str(n), "members": str(count), **race.python_row(race.python_peer("numpy"))}
 
     print_table("Stacks", (row(n, count) for n, count in product(sizes, (1000, 20000))))
 
@@ -98,11 +76,14 @@ def banded(contest: Contest, sizes: Sequence[int]) -> None:
     """compact f64 bands against scipy.linalg.solve_banded"""
 
     def row(n: int, widths: tuple[int, int], dominant: bool) -> Row:
-        rng = np.random.default_rng(n)
-        ab, b = rng.uniform(-0.5, 0.5, (sum(widths) + 1, n)), rng.uniform(-0.5, 0.5, n)
-        ab[widths[1]] += sum(widths) * dominant
-        calls = (partial(module.solve_banded, widths, ab, b) for module in (backsolve, scipy.linalg))
-        return {"widths": str(widths), "n": str(n), **_race(contest, *calls)}
+        rng, kind = np.random.default_rng(n), "dominant" if dominant else GENERAL
+        task = tasks.banded(band(rng, kind, n, *widths, np.float64), entries(rng, (n,), np.float64), kind)
+        race = Race(contest.stopwatch, task)
+        return {
+            "widths": str(widths),
+            "n": str(n),
+            **race.python_row(race.python_peer("scipy.linalg.solve_banded")),
+        }
 
     for title, dominant in (("diagonally dominant", True), ("uniform random, so pivots are needed", False)):
         # A lopsided random band is exponentially ill-conditioned.
@@ -111,26 +92,12 @@ def banded(contest: Contest, sizes: Sequence[int]) -> None:
         print_table(f"Bands, {title}", (row(n, widths, dominant) for n, widths in cases))
 
 
-def complex_numbers(contest: Contest, sizes: Sequence[int]) -> None:
-    """complex f64 systems against zgesv"""
-
-    def row(n: int) -> Row:
-        parts = uniform(GENERAL, n, np.float64)
-        system = System.of(parts.by_rows + 1j * parts.by_rows[::-1].T, parts.b + 1j * parts.b[::-1], GENERAL)
-        peers = {peer.__name__: contest.time_peer(peer, system) for peer in PEERS}
-        seconds, path = contest.time_ours(system)
-        times = {f"{name} ms": milliseconds(time) for name, time in (peers | {"backsolve": seconds}).items()}
-        return {"n": str(n), **times, "backsolve path": path, "speed-up": min(peers.values()) / seconds}
-
-    print_table("Complex f64, general, against `zgesv`", map(row, sizes))
-
-
 def detection(contest: Contest, sizes: Sequence[int]) -> None:
     """the cost of looking for structure that is not there"""
 
     def row(n: int, corners: bool) -> Row:
         system = uniform(GENERAL, n, np.float64)
-        a, b = contest.our_matrix(system), system.b
+        a, b = contest.arranged(system).a, system.b
         if not corners:
             a[0, -1] = a[-1, 0] = 0
 

@@ -5,6 +5,8 @@ from statistics import geometric_mean
 
 # A row maps headings to cells. A float is a ratio, and its column is summed up under the table.
 Row = dict[str, str | float]
+# Of the columns with long cells, by their heading's last word.
+WIDTHS = {"case": 72, "path": 20, "interface": 11, "ours": 10, "theirs": 10}
 
 
 def milliseconds(seconds: float) -> str:
@@ -13,6 +15,10 @@ def milliseconds(seconds: float) -> str:
 
 def microseconds(seconds: float) -> str:
     return f"{1e6 * seconds:.2f}"
+
+
+def duration(seconds: float) -> str:
+    return f"{milliseconds(seconds)} ms" if seconds >= 1e-3 else f"{microseconds(seconds)} µs"
 
 
 def print_skipped(title: str, reason: str) -> None:
@@ -45,7 +51,7 @@ def _mean(ratios: list[float]) -> float:
 
 def _print_line(headings: list[str], cells: Sequence[str | float]) -> None:
     texts = [f"{cell:.2f}×" if isinstance(cell, float) else cell for cell in cells]
-    widths = [18, *(max(len(heading), 16 if "path" in heading else 8) for heading in headings[1:])]
+    widths = [WIDTHS.get(headings[0], 22), *(max(len(h), WIDTHS.get(h.split()[-1], 8)) for h in headings[1:])]
     print(
         "|", " | ".join(text.ljust(width) for text, width in zip(texts, widths, strict=True)), "|", flush=True
     )

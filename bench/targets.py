@@ -1,17 +1,15 @@
 """The three figures that the default f64 solve is held to."""
 
 from collections.abc import Sequence
-from functools import partial
-from itertools import pairwise
 from statistics import geometric_mean
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-import lapack
-from contenders import CORES, ONE_THREAD_MAY_WIN, Contest
-from measure import isolated
-from problems import DEFINITE, GENERAL, KINDS, log_uniform, uniform
+import routines
+import tasks
+from contenders import Contest
+from problems import GENERAL, KINDS, drawn_sizes, seeded, uniform
+from race import Race
 from table import Row, microseconds, milliseconds, print_table
 
 # One order is drawn between each two neighbours.
@@ -27,39 +25,33 @@ def targets(contest: Contest, sizes: Sequence[int]) -> None:
     speed_ups: dict[str, list[float]] = {peer: [] for peer in GOALS}
 
     def against_lapack(kind: str, n: int) -> Row:
-        system, threads = uniform(kind, n, np.float64), {1, CORES} if n <= ONE_THREAD_MAY_WIN else {CORES}
-        ours, path = contest.time_ours(system)
-        cells: Row = {"n": str(n), "ms": milliseconds(ours), "path": path}
-        for goal, mixed in (("dgesv, dposv", False), ("dsgesv, dsposv", True)):
-            name = goal.split(", ")[kind == DEFINITE]
+        system = contest.arranged(uniform(kind, n, np.float64))
+        race = Race(contest.stopwatch, tasks.solve(system))
+        ours = race.python()
+        cells: Row = {"n": str(n), "ms": milliseconds(ours), "path": race.path}
+        for goal, is_mixed in (("dgesv, dposv", False), ("dsgesv, dsposv", True)):
+            name = routines.driver_name(system, is_mixed)
             cells |= {f"{name} ms": "", f"over {name}": ""}
-            if not mixed or n >= SMALLEST_MIXED:
-                theirs = lapack.fastest_peer(contest, lapack.drivers_for(system, mixed), threads)
+            if not is_mixed or n >= SMALLEST_MIXED:
+                theirs = race.lapack_peer(name).seconds
                 speed_ups[goal].append(theirs / ours)
                 cells |= {f"{name} ms": milliseconds(theirs), f"over {name}": theirs / ours}
         return cells
 
     def against_numpy(n: int) -> Row:
-        system = uniform(GENERAL, n, np.float64)
-        ours, path = contest.time_ours(system)
-        a, b = contest.our_matrix(system), system.b
-
-        def by_numpy(threads: int) -> float:
-            threadpool_limits(threads)
-            return contest.stopwatch.best(lambda: np.linalg.solve(a, b))
-
-        theirs = min(isolated(partial(by_numpy, threads)) for threads in {1, CORES})
-        speed_ups["numpy.linalg.solve"].append(theirs / ours)
+        race = Race(contest.stopwatch, tasks.solve(contest.arranged(uniform(GENERAL, n, np.float64))))
+        ours, (theirs, goal) = race.python(), race.python_peer("numpy")
+        speed_ups[goal].append(theirs / ours)
         times = {"NumPy µs": microseconds(theirs), "µs": microseconds(ours)}
-        return {"n": str(n), **times, "path": path, "speed-up": theirs / ours}
+        return {"n": str(n), **times, "path": race.path, "speed-up": theirs / ours}
 
-    def orders(edges: Sequence[int], key: str) -> list[int]:
-        rng = np.random.default_rng([contest.seed, *key.encode()])
-        drawn = [log_uniform(rng, low, high) for low, high in pairwise(edges)]
-        return [n for n in sizes or drawn if edges[0] <= n and (n < edges[-1] or edges is LARGE)]
+    def orders(edges: Sequence[int], name: str) -> list[int]:
+        return [
+            n for n in sizes or drawn_sizes(seeded(contest.seed, name), edges) if edges[0] <= n < edges[-1]
+        ]
 
     for kind in KINDS:
-        if contest.wants(["lapack", *kind.split()]) and (chosen := orders(LARGE, kind)):
+        if contest.wants(["lapack", kind]) and (chosen := orders(LARGE, kind)):
             print_table(f"f64, {kind}, against LAPACK", (against_lapack(kind, n) for n in chosen))
     if contest.wants(["numpy", GENERAL]) and (chosen := orders(SMALL, "numpy")):
         print_table("One call from Python, against `numpy.linalg.solve`", map(against_numpy, chosen))
