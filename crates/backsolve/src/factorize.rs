@@ -32,6 +32,7 @@ pub(crate) struct Subject<'a, T: Scalar> {
 
 impl<T: Element> Subject<'_, T> {
     pub fn factor(&mut self, rung: Rung) -> Result<Box<dyn Factors<T>>, Failure> {
+        self.engine.is_rough = !rung.double && !rung.is_own::<T>() && rung.method != Method::Qr;
         let converted =
             |(factors, d): Factored<T::Other>| (Box::new(Converted(factors)) as Box<dyn Factors<T>>, d);
         let (factors, d) = match (self.a, rung.is_own::<T>()) {

@@ -8,7 +8,7 @@ use crate::{
     Solution,
 };
 use backsolve_core::{MatMut, Team};
-use backsolve_dense::{Engine, Isa, Watch};
+use backsolve_dense::{Engine, Watch};
 use std::ops::ControlFlow;
 use std::time::Instant;
 
@@ -205,6 +205,6 @@ impl<'a> Solver<'a> {
         }
         let watch = self.progress.map(Watch::new);
         let team = self.threads.map_or_else(Team::default, Team::new);
-        work(Engine { team, isa: Isa::chosen(), watch: watch.as_ref(), tiny_blocks: None })
+        work(Engine { watch: watch.as_ref(), ..Engine::new(team) })
     }
 }

@@ -182,6 +182,8 @@ pub trait Real: Scalar<Real = Self> + Float + LowerExp {
     fn nearest(value: f64) -> Self;
     /// The same value as an `f64`.
     fn as_f64(self) -> f64;
+    /// The bits that encode the number.
+    fn bits(self) -> u64;
 
     /// 2^−⌊log₂ |self|⌋ for a normal number below the last binade, with no branch.
     fn inverse_binade(self) -> Self;
@@ -220,6 +222,10 @@ macro_rules! scalars {
             #[inline(always)]
             fn nearest(value: f64) -> Self {
                 value as $real
+            }
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                self.to_bits().into()
             }
             #[inline(always)]
             fn as_f64(self) -> f64 {

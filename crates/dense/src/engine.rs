@@ -58,17 +58,26 @@ pub struct Engine<'a> {
     pub isa: Isa,
     /// Who hears of progress.
     pub watch: Option<&'a Watch<'a>>,
+    /// Whether products may trade a bit or two of accuracy for speed. That suits equilibrated factors in a lower
+    /// precision than the answer's, whose errors refinement removes.
+    pub is_rough: bool,
     /// Caps every block size and uses all threads on any work, so that small tests reach every path.
     pub tiny_blocks: Option<usize>,
 }
 
 impl Default for Engine<'_> {
     fn default() -> Self {
-        Engine { team: Team::default(), isa: Isa::chosen(), watch: None, tiny_blocks: None }
+        Engine::new(Team::default())
     }
 }
 
 impl Engine<'_> {
+    /// The fastest kernels on `team`, with no watcher.
+    #[inline]
+    pub fn new(team: Team) -> Self {
+        Engine { team, isa: Isa::chosen(), watch: None, is_rough: false, tiny_blocks: None }
+    }
+
     /// The kernels for `T`.
     #[inline]
     pub fn kernels<T: Element>(&self) -> &'static Kernels<T> {

@@ -6,6 +6,8 @@ use backsolve_kernels::{Element, Kernels, Part, TILE_ROWS};
 
 /// Up to this many columns, a product is bound by reading A, and nothing is packed.
 pub const THIN: usize = 8;
+/// The shortest side of a paired product.
+const PAIRED_BYTES: usize = 480;
 
 /// C −= AB, for any strides.
 pub fn subtract_product<T: Element>(
@@ -101,16 +103,30 @@ pub(crate) fn subtract_packed<T: Element>(
     part: Part,
 ) {
     let (kernels, engine) = (engine.kernels::<T>(), engine.alone());
-    let (deepest, widest) = engine.packed_shape::<T>();
+    let is_paired = pairing_pays(engine, c.shape(), a);
+    let (deepest, widest) = if is_paired { Kernels::<T>::PAIRED_SHAPE } else { engine.packed_shape::<T>() };
     let depth = engine.share(a.cols(), deepest, 16);
     let width = engine.share(c.cols(), widest * (deepest / depth).clamp(1, 2), kernels.strip());
     for ((left, c), (_, b)) in c.col_blocks(width).zip(b.col_blocks(width)) {
         let top = if part == Part::Lower { left.min(c.rows()) } else { 0 };
         let mut c = c.block(top.., ..);
         for ((_, a), (_, b)) in a.block(top.., ..).col_blocks(depth).zip(b.row_blocks(depth)) {
-            kernels.pack(b).subtract_product(c.view_mut(), a, part);
+            if is_paired {
+                kernels.subtract_paired(c.view_mut(), a, b, part);
+            } else {
+                kernels.pack(b).subtract_product(c.view_mut(), a, part);
+            }
         }
     }
+}
+
+/// Whether the paired product is allowed, and has work enough to repay the preparing of its operands.
+fn pairing_pays<T: Element>(engine: Engine<'_>, (rows, cols): (usize, usize), a: MatRef<'_, T>) -> bool {
+    engine.is_rough
+        && engine.kernels::<T>().has_paired()
+        && rows.min(cols).min(a.cols()) >= engine.block(PAIRED_BYTES / size_of::<T>())
+        && a.has_contiguous_rows()
+        && !(T::COMPLEX && a.is_conjugated())
 }
 
 /// R −= AX as if in twice the working precision, rounded once. R and X have contiguous columns, and A has

@@ -67,6 +67,18 @@ impl Isa {
         }
     }
 
+    /// Whether additions have units of their own, beside those that multiply and add. AMD's cores do, and only they
+    /// have SSE4a.
+    pub(crate) fn has_separate_adders(self) -> bool {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => is_x86_feature_detected!("sse4a"),
+            #[cfg(feature = "wide-arrays")]
+            Kind::WideArrays => true,
+            _ => false,
+        }
+    }
+
     /// Calls `f`, which must be `#[inline(always)]`, with its plain loops compiled for this instruction set.
     #[inline(always)]
     pub fn vectorize<R>(self, f: impl FnOnce() -> R) -> R {

@@ -93,12 +93,39 @@ pub(crate) trait Lanes<T: Scalar>: Vector<Real = T::Real> {
 
     /// The sum of the scalars.
     #[inline(always)]
-    unsafe fn total(mut self) -> T {
+    unsafe fn total(self) -> T {
+        Self::totals([self])[0]
+    }
+
+    /// Each register's scalars, joined by `join`. `N` is a power of two. This takes fewer shuffles than one at a time.
+    #[inline(always)]
+    unsafe fn fold<const N: usize>(mut registers: [Self; N], join: impl Fn(Self, Self) -> Self) -> [T; N] {
+        let mut left = N;
         for _ in 0..Self::WIDTH.ilog2() {
-            let (low, high) = self.interleave(self);
-            self = low.add(high);
+            let half = left / 2;
+            left = half.max(1);
+            for i in 0..N {
+                if i < left {
+                    let (low, high) = registers[i].interleave(registers[i + half]);
+                    registers[i] = join(low, high);
+                }
+            }
         }
-        self.scalar(0)
+        let mut scalars = [T::ZERO; N];
+        for i in 0..N {
+            scalars[i] = registers[i % left].scalar(i * Self::WIDTH / N);
+        }
+        scalars
+    }
+
+    /// The sum of each register's scalars.
+    #[inline(always)]
+    unsafe fn totals<const N: usize>(registers: [Self; N]) -> [T; N] {
+        Self::fold(
+            registers,
+            #[inline(always)]
+            |low, high| low.add(high),
+        )
     }
 
     /// The largest lane, in every lane.
@@ -191,3 +218,18 @@ macro_rules! for_vectors {
     }};
 }
 pub(crate) use for_vectors;
+
+/// Writes `$body` out for each `$index` below the constant `$count`, at most 16, where the compiler would keep a loop.
+macro_rules! unrolled {
+    ($index:ident in 0..$count:expr => $body:block) => {
+        $crate::lanes::unrolled!($index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($index:ident, $count:expr, $body:block, $($value:literal)*) => {{
+        const { assert!($count <= 16) };
+        $(if const { $value < $count } {
+            let $index: usize = const { $value % $count };
+            $body
+        })*
+    }};
+}
+pub(crate) use unrolled;

@@ -12,6 +12,8 @@ mod isa;
 mod lanes;
 mod lu_panel;
 mod packed;
+mod paired;
+mod pivot;
 mod small;
 mod sparse;
 mod stack;
@@ -24,8 +26,8 @@ mod vector;
 
 pub use findings::{Findings, RowScaling};
 pub use isa::{Isa, level2_cache_bytes};
-pub use lu_panel::{MOST_PANEL_ROWS, Pivoting};
 pub use packed::Packed;
+pub use pivot::{MOST_PANEL_ROWS, Pivoting};
 pub use sparse::segments::{Segment, Segments, TILE_SIDE};
 pub use sparse::windows::{WINDOW, WINDOW_BLOCK, Window, Windows};
 pub use substitute::Diagonal;

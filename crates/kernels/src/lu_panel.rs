@@ -2,24 +2,11 @@
 //! column before it, applies all earlier columns, and finds the pivot.
 
 use crate::Kernels;
-use crate::lanes::{Factor, Lanes, for_vectors, parts};
-use crate::substitute::reciprocal;
+use crate::lanes::{Factor, Lanes, for_vectors};
+use crate::pivot::{Divisor, MOST_PANEL_ROWS, Pivot, Pivoting, Search, tags_from};
 use backsolve_core::{MatMut, Real, Scalar};
-use num_traits::Float;
 
 pub(crate) type Kernel<T> = unsafe fn(MatMut<'_, T>, &mut [usize], Pivoting);
-
-/// How LU chooses its pivots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pivoting {
-    /// The largest entry of the column.
-    Partial,
-    /// The diagonal, which is safe where it dominates.
-    None,
-}
-
-/// The most rows of an LU's panel. Row numbers ride in floating-point lanes, where `f32` counts exactly up to here.
-pub const MOST_PANEL_ROWS: usize = 1 << 24;
 
 impl<T: Scalar> Kernels<T> {
     /// The width of panel that suits [`Self::factor_lu_panel`].
@@ -40,12 +27,9 @@ struct Sweep<T, V> {
     panel: *mut T,
     stride: isize,
     col: usize,
-    /// The reciprocal of the previous pivot, in two factors.
-    boost: V,
-    inverse: Factor<V>,
-    /// Each lane's largest entry so far, and minus its row.
-    best: V,
-    minus_row: V,
+    /// The previous column's pivot.
+    previous: Divisor<V>,
+    search: Search<V>,
 }
 
 impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
@@ -58,7 +42,7 @@ impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
     #[inline(always)]
     unsafe fn scale_previous(&self, i: usize, count: usize) -> V {
         let entries = self.at(i, self.col - 1);
-        let scaled = self.inverse.times::<T>(V::read(entries, count).mul(self.boost));
+        let scaled = self.previous.divide::<T>(V::read(entries, count));
         scaled.write(entries, count);
         scaled
     }
@@ -84,26 +68,11 @@ impl<T: Scalar, V: Lanes<T>> Sweep<T, V> {
                 x[v].write(self.at(top + v * V::WIDTH, col), count);
             }
         }
-        let mut minus_rows = V::splat(T::Real::nearest(-(top as i32) as f64)).sub(V::positions());
+        let mut tags = tags_from::<T, V>(top);
         for v in 0..N {
-            let size = x[v].abs1();
-            self.minus_row = size.if_greater(self.best, minus_rows, self.minus_row);
-            self.best = self.best.max(size);
-            minus_rows = minus_rows.sub(V::splat(T::Real::nearest(V::WIDTH as f64)));
+            self.search.include::<T>(tags, x[v]);
+            tags = tags.sub(V::splat(T::Real::nearest(V::WIDTH as f64)));
         }
-    }
-
-    /// The first row with the largest entry. NaN, and the zeros in unused lanes, never win.
-    #[inline(always)]
-    unsafe fn pivot_row(&self, largest: V) -> usize {
-        let winners = self.best.equal_lanes(largest);
-        let minus_row = if winners.count_ones() as usize == parts::<T>() {
-            self.minus_row.to_array()[winners.trailing_zeros() as usize % V::LANES]
-        } else {
-            let losers = V::splat(T::Real::nearest(f64::NEG_INFINITY));
-            largest.if_greater(self.best, losers, self.minus_row).largest().to_array()[0]
-        };
-        (-minus_row.as_f64()).to_int_unchecked::<i64>() as usize
     }
 }
 
@@ -119,19 +88,15 @@ pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
         move || {
             const UNROLL: usize = 4;
             let (rows, cols) = panel.shape();
-            let (one, zero) = (V::splat(T::Real::ONE), V::zero());
             let mut sweep = Sweep {
                 stride: panel.col_stride(),
                 panel: panel.as_mut_ptr(),
                 col: 0,
-                boost: one,
-                inverse: Factor::of(T::ONE),
-                best: zero,
-                minus_row: zero,
+                previous: Divisor::<V>::of(T::ONE),
+                search: Search::from_row(0),
             };
             for col in 0..cols {
-                (sweep.col, sweep.best, sweep.minus_row) =
-                    (col, zero, V::splat(T::Real::nearest(-(col as f64))));
+                (sweep.col, sweep.search) = (col, Search::from_row(col));
                 let mut top = col.next_multiple_of(V::WIDTH).min(rows);
                 if top > col {
                     sweep.advance::<1>(col, (top - col) % V::WIDTH);
@@ -142,23 +107,8 @@ pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
                 }
                 for_vectors!(i, count in top..rows, V::WIDTH => { sweep.advance::<1>(i, count) });
 
-                let largest = sweep.best.largest();
-                let row = if pivoting == Pivoting::Partial { sweep.pivot_row(largest) } else { col };
-                pivots[col] = row;
-                let pivot = *sweep.at(row, col);
-                if !T::COMPLEX
-                    && pivoting == Pivoting::Partial
-                    && pivot.abs1() >= T::Real::min_positive_value()
-                {
-                    // This division need not wait for the row.
-                    let inverse = one.div(largest);
-                    let inverse = V::splat(pivot.re()).if_greater(zero, inverse, zero.sub(inverse));
-                    (sweep.boost, sweep.inverse) = (one, Factor::of_lanes::<T>(inverse, false));
-                } else {
-                    let (boost, inverse) =
-                        if pivot == T::ZERO { (T::Real::ONE, T::ONE) } else { reciprocal(pivot) };
-                    (sweep.boost, sweep.inverse) = (V::splat(boost), Factor::of(inverse));
-                }
+                let Pivot { row, divisor, .. } = sweep.search.pivot(pivoting, col, |row| *sweep.at(row, col));
+                (pivots[col], sweep.previous) = (row, divisor);
                 for j in 0..cols {
                     std::ptr::swap(sweep.at(col, j), sweep.at(row, j));
                 }

@@ -142,15 +142,28 @@ unsafe fn survey_rows<T: Scalar, V: Lanes<T>, const N: usize>(operands: &Operand
         max.write(max_at, count);
         sum.write(sum_at, count);
     });
+    let (row_max, row_sum) = (
+        V::fold(
+            row_max,
+            #[inline(always)]
+            |low, high| low.max(high),
+        ),
+        V::totals(row_sum),
+    );
     for i in 0..N {
         let max = operands.row_max.add(top + i);
-        *max = (*max).larger(row_max[i].largest().to_array()[0]);
-        *operands.row_sum.add(top + i) += row_sum[i].total().re();
+        *max = (*max).larger(row_max[i].re());
+    }
+    for i in 0..N {
+        *operands.row_sum.add(top + i) += row_sum[i].re();
     }
 }
 
 #[inline(always)]
 unsafe fn convert<V: crate::vector::Vector, U: Real>(entries: V, to: *mut U, count: usize) {
+    if size_of::<U>() == size_of::<V::Real>() {
+        return <V as Lanes<V::Real>>::write(entries, to.cast(), count);
+    }
     let lanes = entries.to_array();
     for lane in 0..V::LANES {
         if lane < count {

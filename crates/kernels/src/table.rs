@@ -4,7 +4,7 @@ use crate::isa::{Isa, Kind};
 use crate::lanes::Lanes;
 use crate::sparse::{segments, windows};
 use crate::vector::portable::Array;
-use crate::{copy, lu_panel, packed, small, stack, substitute, survey, thin, tile};
+use crate::{copy, lu_panel, packed, paired, small, stack, substitute, survey, thin, tile};
 use backsolve_core::{MatRef, Scalar, c32, c64};
 
 /// The kernels for scalars `T`. They run on the caller's thread, and panic on shapes that do not agree.
@@ -19,6 +19,7 @@ pub struct Kernels<T: Scalar> {
     pub(crate) is_adjoint: unsafe fn(MatRef<'_, T>, MatRef<'_, T>) -> bool,
     pub(crate) pack: packed::Kernel<T>,
     pub(crate) multiply: tile::Kernel<T::Real>,
+    pub(crate) paired: Option<paired::Kernel<T::Real>>,
     pub(crate) peak: unsafe fn(usize) -> f64,
     pub(crate) substitute: substitute::Kernel<T>,
     pub(crate) thin: thin::Kernel<T>,
@@ -48,6 +49,7 @@ impl<T: Scalar> Kernels<T> {
             is_adjoint: copy::is_adjoint::<T, V>,
             pack: packed::pack::<T, V>,
             multiply: tile::multiply::<V>,
+            paired: paired::Kernel::of::<V>(),
             peak: tile::peak::<V>,
             substitute: substitute::substitute::<T, V>,
             thin: thin::subtract::<T, V, false>,

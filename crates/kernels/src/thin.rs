@@ -181,14 +181,20 @@ unsafe fn sweep_rows<T: Scalar, V: Lanes<T>, const EXACT: bool, const N: usize, 
             }
         }
     });
-    for i in 0..N {
-        for k in 0..K {
-            let at = operands.y_offset(top + i, col + k);
-            if EXACT {
-                sums[i][k].value = sums[i][k].value.sub(V::broadcast(*y.offset(at)));
-                *errors.offset(at) += sums[i][k].error.total();
-            }
-            *y.offset(at) += sums[i][k].value.total();
+    for k in 0..K {
+        let at = operands.y_offset(top, col + k);
+        let (mut values, mut lost) = ([V::zero(); N], [V::zero(); N]);
+        for i in 0..N {
+            let Sum { value, error, .. } = sums[i][k];
+            (values[i], lost[i]) =
+                (if EXACT { value.sub(V::broadcast(*y.offset(at).add(i))) } else { value }, error);
+        }
+        let (values, lost) = (V::totals(values), V::totals(lost));
+        for i in 0..N {
+            *y.offset(at).add(i) += values[i];
+        }
+        for i in 0..if EXACT { N } else { 0 } {
+            *errors.offset(at).add(i) += lost[i];
         }
     }
 }

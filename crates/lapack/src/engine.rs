@@ -30,6 +30,6 @@ pub fn engine() -> Engine<'static> {
         IS_SETTLED.store(true, Relaxed);
         engine
     } else {
-        Engine { team: Team::ALONE, isa: Isa::chosen(), watch: None, tiny_blocks: None }
+        Engine::new(Team::ALONE)
     }
 }

@@ -32,7 +32,7 @@ impl Connection {
     }
 
     pub fn engine(&self) -> Engine<'static> {
-        Engine { team: self.hosts.team, isa: backsolve_dense::Isa::chosen(), watch: None, tiny_blocks: None }
+        Engine::new(self.hosts.team)
     }
 
     pub fn coding(&self) -> Coding {

@@ -38,10 +38,9 @@ impl Setting {
     fn engines(self) -> impl Iterator<Item = Engine<'static>> {
         let team = Team::new(self.threads);
         Isa::available().into_iter().map(move |isa| Engine {
-            team,
             isa,
-            watch: None,
             tiny_blocks: self.tiny_blocks,
+            ..Engine::new(team)
         })
     }
 }

@@ -19,6 +19,24 @@ fn check_product<T: Element>(engine: Engine<'_>, random: &mut Random, [m, n, k]:
     );
 }
 
+/// Rows and columns are of very different sizes, and some are zero. No entry may suffer from another's.
+fn check_rough_product<T: Element>(engine: Engine<'_>, random: &mut Random, [m, n, k]: [usize; 3], code: u8) {
+    let engine = Engine { is_rough: true, ..engine };
+    let size = |line: usize| if line % 11 == 3 { 0.0 } else { 7f64.powi(line as i32 % 13 - 6) };
+    let (mut a, mut b) = (Framed::<T>::new(random, m, k, code & 2), Framed::<T>::new(random, k, n, code));
+    a.view_mut().update(|i, _, entry| entry.times(T::Real::nearest(size(i))));
+    b.view_mut().update(|_, j, entry| entry.times(T::Real::nearest(size(j))));
+    let mut c = Framed::<T>::new(random, m, n, 0);
+    c.view_mut().fill(T::ZERO);
+    subtract_product(engine, c.view_mut(), a.view(), b.view());
+    product(widen(a.view()).view(), widen(b.view()).view()).view().for_each(|i, j, ab| {
+        let error = (c.view().at(i, j).cast::<c64>() + ab).norm();
+        let limit = (4 + 2 * k) as f64 * T::ROUNDOFF * size(i) * size(j);
+        assert!(error <= limit, "({i}, {j}) is off by {error} in {} on {}", T::NAME, engine.isa.name());
+    });
+    assert_eq!(c.storage.as_slice().iter().filter(|entry| entry.finite()).count(), m * n);
+}
+
 fn check_triangle<T: Element>(
     engine: Engine<'_>,
     random: &mut Random,
@@ -85,6 +103,11 @@ proptest! {
     }
 
     #[test]
+    fn rough_products(setting in settings(), shape in [1..60usize, 1..150usize, 1..70usize], code in 0..16u8) {
+        on_all!(setting, check_rough_product, shape, code);
+    }
+
+    #[test]
     fn triangular_solves(setting in settings(), n in 0..80usize, cols in prop_oneof![0..10usize, 0..140usize],
                          codes in [0..16u8, 0..16u8, 0..16u8]) {
         on_all!(setting, check_triangle, [n, cols], codes);
@@ -93,5 +116,17 @@ proptest! {
     #[test]
     fn exact_residuals(setting in settings(), shape in [1..50usize, 1..6usize, 1..50usize], code in 0..16u8) {
         on_all!(setting, check_exact, shape, code);
+    }
+}
+
+#[test]
+fn rough_products_at_full_depth() {
+    for depth in [254, 256, 300] {
+        on_all!(
+            crate::Setting { threads: 1, tiny_blocks: None, seed: 0 },
+            check_rough_product,
+            [121, 125, depth],
+            0
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! A = LLᴴ of a small matrix, in a copy whose columns are contiguous and padded to whole blocks.
 
-use super::{Lines, Tile, for_tiles, side, turn};
+use super::{Lines, Tile, for_tiles, side, tile_lines, turn};
 use crate::Kernels;
 use crate::lanes::{Factor, Lanes, for_vectors};
 use crate::vector::MOST_LANES;
@@ -66,7 +66,9 @@ pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
         let square = if side > V::WIDTH { factor_square::<T, V, 2> } else { factor_square::<T, V, 1> };
         square(l, first, &mut inverses)?;
         for_tiles!(top, VECTORS, _tail in first + side..order => {
-            finish_columns::<T, V, VECTORS>(l, (top, first), &inverses);
+            for col in (0..side).step_by(tile_lines::<T, V>()) {
+                finish_columns::<T, V, VECTORS>(l, (top, first + col), &inverses[col..]);
+            }
         });
         Ok(())
     })
@@ -133,11 +135,11 @@ pub(crate) unsafe fn copy_out<T: Scalar, V: Lanes<T>>(a: MatMut<'_, T>, scratch:
 unsafe fn updated<T: Scalar, V: Lanes<T>, const N: usize>(
     l: Lines<T>,
     (top, first): (usize, usize),
+    cols: usize,
 ) -> Tile<V, N> {
-    let side = side::<T, V>();
     Tile::updated(
         (l.from(first, top), l.from(0, top)),
-        (side, side),
+        (cols, cols),
         (V::WIDTH, first),
         #[inline(always)]
         |line, k| (*l.at(k, first + line)).conjugate(),
@@ -155,7 +157,7 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
         move || {
             use num_traits::Float;
             let side = side::<T, V>();
-            let mut square = updated::<T, V, N>(l, (first, first));
+            let mut square = updated::<T, V, N>(l, (first, first), side);
             let mut pivots = [T::Real::ONE; MOST_LANES];
             for k in 0..side {
                 let mut column = square.sums[k];
@@ -201,17 +203,17 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
 unsafe fn finish_columns<T: Scalar, V: Lanes<T>, const N: usize>(
     l: Lines<T>,
     (top, first): (usize, usize),
-    inverses: &[T::Real; MOST_LANES],
+    inverses: &[T::Real],
 ) {
     V::enabled(
         #[inline(always)]
         move || {
-            let mut tile = updated::<T, V, N>(l, (top, first));
+            let mut tile = updated::<T, V, N>(l, (top, first), tile_lines::<T, V>());
             tile.substitute(
                 #[inline(always)]
                 |line, k| (*l.at(first + k, first + line)).conjugate(),
                 #[inline(always)]
-                |line, sums| sums.mul(V::splat(inverses[line])),
+                |line, sums| sums.mul(V::splat(*inverses.get_unchecked(line))),
             );
             tile.write(l.from(first, top));
         },

@@ -4,6 +4,7 @@
 
 pub(crate) mod cholesky;
 pub(crate) mod lu;
+mod panel;
 pub(crate) mod solve;
 
 use crate::copy::transposed;
@@ -19,9 +20,14 @@ const fn side<T: Scalar, V: Lanes<T>>() -> usize {
     if V::WIDTH >= 8 { V::WIDTH } else { 2 * V::WIDTH }
 }
 
-/// The registers along each line of a tile with [`side`] lines.
+/// The lines of a tile. More would leave too few registers along each, and so need a load for every multiply-add.
+const fn tile_lines<T: Scalar, V: Lanes<T>>() -> usize {
+    if side::<T, V>() > 8 { 8 } else { side::<T, V>() }
+}
+
+/// The registers along each line of a tile.
 const fn tile_vectors<T: Scalar, V: Lanes<T>>() -> usize {
-    let fit = V::TILE_VECTORS * if T::COMPLEX { 4 } else { 6 } / side::<T, V>();
+    let fit = V::TILE_VECTORS * if T::COMPLEX { 4 } else { 6 } / tile_lines::<T, V>();
     if fit > MOST_VECTORS {
         MOST_VECTORS
     } else if fit > 0 {

@@ -1,10 +1,11 @@
 //! Substitution with a small triangle on a few columns, a register of unknowns at a time.
 
 use super::{Lines, read_turned};
-use crate::lanes::{Factor, Lanes, for_vectors};
+use crate::lanes::{Factor, Lanes, for_vectors, unrolled};
 use crate::vector::MOST_LANES;
 use crate::{Diagonal, Kernels};
 use backsolve_core::{MatMut, MatRef, Real, Scalar};
+use num_traits::Float;
 
 pub(crate) type Kernel<T> = unsafe fn(MatRef<'_, T>, Diagonal, MatMut<'_, T>);
 
@@ -84,36 +85,58 @@ unsafe fn solve_columns<T: Scalar, V: Lanes<T>, const UPPER: bool, const K: usiz
                     square =
                         read_turned::<T, V>(a.from(top, top), |line| if line < count { count } else { 0 });
                 }
-                let (mut rest, mut solved) = ([V::zero(); K], [V::zero(); K]);
+                let mut rest = [V::zero(); K];
                 for col in 0..K {
                     rest[col] = V::read(x.at(col, top), count).sub(total::<T, V>(sums[col], by_cols));
                 }
-                for step in 0..V::WIDTH {
-                    let k = if UPPER { V::WIDTH - 1 - step } else { step };
-                    for col in 0..K {
-                        if k < count {
-                            let mut unknown = rest[col].scalar(k);
-                            if diagonal == Diagonal::Stored {
-                                unknown = unknown.over(matrix.at(top + k, top + k));
-                            }
-                            // Lanes that are solved may now be spoilt by the other triangle, so they are kept apart.
-                            let (unknown, place) =
-                                (V::broadcast(unknown), V::splat(T::Real::nearest(k as f64)));
-                            rest[col] =
-                                Factor::of_lanes::<T>(unknown, conjugate).sub_from::<T>(rest[col], square[k]);
-                            solved[col] = match UPPER {
-                                true => V::positions().if_greater(place, solved[col], unknown),
-                                false => place.if_greater(V::positions(), solved[col], unknown),
-                            };
-                        }
-                    }
-                }
+                let block = matrix.block(top..top + count, top..top + count);
+                let solved = substitute::<T, V, UPPER, K>((block, &square), diagonal, rest);
                 for col in 0..K {
                     solved[col].write(x.at(col, top), count);
                 }
             }
         },
     )
+}
+
+/// Solves with a `block` on the diagonal, whose stored columns are the registers of `square`.
+#[inline(always)]
+unsafe fn substitute<T: Scalar, V: Lanes<T>, const UPPER: bool, const K: usize>(
+    (block, square): (MatRef<'_, T>, &[V; MOST_LANES]),
+    diagonal: Diagonal,
+    mut rest: [V; K],
+) -> [V; K] {
+    let mut solved = [V::zero(); K];
+    unrolled!(step in 0..V::WIDTH => {
+        let k = if UPPER { V::WIDTH - 1 - step } else { step };
+        if k < block.rows() {
+            let mut unknowns = [V::zero(); K];
+            for col in 0..K {
+                unknowns[col] = V::broadcast(rest[col].scalar(k));
+            }
+            if diagonal == Diagonal::Stored {
+                // Each step waits for the one before, so its division is done ahead.
+                let pivot = block.at(k, k);
+                let inverse = pivot.inverse();
+                for col in 0..K {
+                    unknowns[col] = match inverse.abs1().is_normal() {
+                        true => Factor::of(inverse).times::<T>(unknowns[col]),
+                        false => V::broadcast(unknowns[col].scalar(0).over(pivot)),
+                    };
+                }
+            }
+            // Lanes that are solved may now be spoilt by the other triangle, so they are kept apart.
+            let place = V::splat(T::Real::nearest(k as f64));
+            for col in 0..K {
+                rest[col] = Factor::of_lanes::<T>(unknowns[col], block.is_conjugated()).sub_from::<T>(rest[col], square[k]);
+                solved[col] = match UPPER {
+                    true => V::positions().if_greater(place, solved[col], unknowns[col]),
+                    false => place.if_greater(V::positions(), solved[col], unknowns[col]),
+                };
+            }
+        }
+    });
+    solved
 }
 
 /// The sum of `WIDTH` registers, or unless they are `upright`, the register of each one's own sum.

@@ -60,6 +60,12 @@ pub(crate) trait Vector: Copy + 'static {
         self.sub_product(a, b)
     }
 
+    /// `self + a·b`, in the register of `self` even where those of `a` and `b` fall free.
+    #[inline(always)]
+    unsafe fn accumulate(self, a: Self, b: Self) -> Self {
+        self.add_product(a, b)
+    }
+
     /// A bit for each lane that equals that of `other`.
     #[inline(always)]
     unsafe fn equal_lanes(self, other: Self) -> u32 {

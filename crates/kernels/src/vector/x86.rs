@@ -116,6 +116,14 @@ fn first_bits(count: usize) -> u32 {
     (1 << count) - 1
 }
 
+/// Left to choose, the compiler moves a tile's sums from register to register in every round.
+#[inline]
+#[target_feature(enable = "avx512f")]
+unsafe fn accumulate(mut sum: __m512, a: __m512, b: __m512) -> __m512 {
+    std::arch::asm!("vfmadd231ps {}, {}, {}", inout(zmm_reg) sum, in(zmm_reg) a, in(zmm_reg) b, options(pure, nomem, nostack, preserves_flags));
+    sum
+}
+
 impl Vector for __m512 {
     type Real = f32;
     const LANES: usize = 16;
@@ -141,6 +149,7 @@ impl Vector for __m512 {
         abs(self) -> Self = _mm512_abs_ps(self);
         max(self, other: Self) -> Self = _mm512_max_ps(other, self);
         add_product(self, a: Self, b: Self) -> Self = _mm512_fmadd_ps(a, b, self);
+        accumulate(self, a: Self, b: Self) -> Self = accumulate(self, a, b);
         sub_product(self, a: Self, b: Self) -> Self = _mm512_fnmadd_ps(a, b, self);
         if_greater(self, other: Self, then: Self, otherwise: Self) -> Self =
             _mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_GT_OQ>(self, other), otherwise, then);

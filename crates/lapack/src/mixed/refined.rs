@@ -83,9 +83,11 @@ pub(super) fn solve<T: Element>(
     {
         return Err(OVERFLOW);
     }
+    // This matrix is not equilibrated, and rough products square its entries.
+    let rough = Engine { is_rough: (1e-9..1e9).contains(&norm), ..engine };
     match half {
-        None => factor_lu(engine, factors.view_mut(), pivots),
-        Some(_) => factor_cholesky(engine, factors.view_mut(), Half::Lower),
+        None => factor_lu(rough, factors.view_mut(), pivots),
+        Some(_) => factor_cholesky(rough, factors.view_mut(), Half::Lower),
     }
     .map_err(|_| NO_FACTORS)?;
 

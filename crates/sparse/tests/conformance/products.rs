@@ -53,7 +53,7 @@ fn check<T: Element>(
     let (mut entries, mut storage) = (Vec::new(), "");
     a.for_each(|i, j, value| entries.push((i, j, value)));
     for isa in Isa::available() {
-        let engine = Engine { team: Team::new(threads), isa, watch: None, tiny_blocks };
+        let engine = Engine { isa, tiny_blocks, ..Engine::new(Team::new(threads)) };
         let (product, mut y) = (Product::new(engine, &a).unwrap(), vec![T::from_f64(f64::NAN); a.rows()]);
         let visited =
             product.multiply_then(&mut y, &x, |rows, y| c64::new(rows.sum::<usize>() as f64, y.len() as f64));
