@@ -85,10 +85,10 @@ impl Isa {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: an `Isa` exists only for what the CPU has.
-            Kind::Avx512 => unsafe { crate::vector::x86::with_avx512(f) },
+            Kind::Avx512 => unsafe { crate::vector::avx512::with_avx512(f) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
-            Kind::Avx2 => unsafe { crate::vector::x86::with_avx2(f) },
+            Kind::Avx2 => unsafe { crate::vector::avx2::with_avx2(f) },
             _ => f(),
         }
     }
