@@ -83,6 +83,7 @@ def _banded(draw: Draw) -> tuple[str, Task]:
     n, shape, kind = draw.size(BAND_ORDERS), draw.case["width"], draw.case["values"]
     upper = min(log_uniform(draw.rng, *BAND_WIDTHS[shape]), n // 2)
     lower = upper
+    # A definite band is symmetric, and one that pivots needs a diagonal on each side.
     if shape == "lopsided" and kind != DEFINITE:
         lower, upper = draw.rng.permutation([int(kind == "pivoting"), upper]).tolist()
     k = draw.columns(n)

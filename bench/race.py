@@ -45,7 +45,7 @@ class Race:
         self.stopwatch, self.task = stopwatch, task
         self.thread_counts = sorted({1, CORES} if task.one_thread_may_win else {CORES}, reverse=True)
         self.routine_times: dict[str, Timing] = {}
-        # Made here, so that the children inherit them.
+        # Made or found here, so that the children inherit them.
         timing_loop()
         _numpy_threads()
         for library in PEERS:
@@ -59,6 +59,7 @@ class Race:
         return self._time(self.task.python.time, self.stopwatch)
 
     def python_row(self, peer: Timing) -> Row:
+        """Our Python call beside a peer, as cells of a table."""
         ours = self.python()
         theirs: Row = {"peer path": peer.name, "peer ms": milliseconds(peer.seconds)}
         return theirs | {"path": self.path, "ms": milliseconds(ours), "speed-up": peer.seconds / ours}

@@ -26,11 +26,11 @@ def print_skipped(title: str, reason: str) -> None:
 
 
 def print_table(title: str, rows: Iterable[Row]) -> None:
-    print(f"\n### {title}\n")
     headings: list[str] = []
     ratios: dict[str, list[float]] = {}
     for row in rows:
         if not headings:
+            print(f"\n### {title}\n")
             headings = list(row)
             _print_line(headings, headings)
             _print_line(headings, ["---"] * len(headings))

@@ -51,10 +51,14 @@ def targets(contest: Contest, sizes: Sequence[int]) -> None:
         ]
 
     for kind in KINDS:
-        if contest.wants(["lapack", kind]) and (chosen := orders(LARGE, kind)):
-            print_table(f"f64, {kind}, against LAPACK", (against_lapack(kind, n) for n in chosen))
-    if contest.wants(["numpy", GENERAL]) and (chosen := orders(SMALL, "numpy")):
-        print_table("One call from Python, against `numpy.linalg.solve`", map(against_numpy, chosen))
+        if contest.wants(["lapack", kind]):
+            print_table(
+                f"f64, {kind}, against LAPACK", (against_lapack(kind, n) for n in orders(LARGE, kind))
+            )
+    if contest.wants(["numpy", GENERAL]):
+        print_table(
+            "One call from Python, against `numpy.linalg.solve`", map(against_numpy, orders(SMALL, "numpy"))
+        )
     print_table("Targets", (_verdict(peer, ratios) for peer, ratios in speed_ups.items() if ratios))
 
 
