@@ -1,54 +1,22 @@
 //! `.npz` files, sound and broken.
 
 mod common;
+mod numpy;
 
 use backsolve_core::{MatRef, c64};
 use backsolve_io::{Input, Kept, Output, Part, Stored, read, read_stored};
 use common::{assert_refused, read_as, rows_of};
+use numpy::{list, npy, npz, shaped, sparse_layouts, sparse_members};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use std::io::{Cursor, Write};
-use zip::{ZipWriter, write::SimpleFileOptions};
 
-fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
-}
-
-fn shaped(shape: &str, values: &[i64]) -> Vec<u8> {
-    npy("<i8", shape, &values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
-}
-
-fn list(values: &[i64]) -> Vec<u8> {
-    shaped(&format!("({},)", values.len()), values)
-}
-
-fn npz(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, contents) in members {
-        zip.start_file(format!("{name}.npy"), SimpleFileOptions::default()).unwrap();
-        zip.write_all(contents).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
-}
-
-/// A sparse 2 × 4 matrix.
 fn sparse(format: &str, data: Vec<u8>, lists: &[(&str, &[i64])]) -> Vec<u8> {
-    let mut members =
-        vec![("format", npy("|S3", "()", format.as_bytes())), ("shape", list(&[2, 4])), ("data", data)];
-    members.extend(lists.iter().map(|&(name, values)| (name, list(values))));
-    npz(&members)
+    npz(&sparse_members(format, data, lists))
 }
 
 #[test]
 fn every_sparse_layout_gives_the_same_matrix() {
-    for file in [
-        sparse("csr", list(&[2, 1, 3]), &[("indptr", &[0, 2, 3]), ("indices", &[3, 2, 3])]),
-        sparse("csc", list(&[1, 2, 3]), &[("indptr", &[0, 0, 0, 1, 3]), ("indices", &[0, 0, 1])]),
-        sparse("coo", list(&[1, 2, 1, 2]), &[("row", &[0, 0, 1, 1]), ("col", &[2, 3, 3, 3])]),
-        sparse("bsr", shaped("(1, 2, 2)", &[1, 2, 0, 3]), &[("indptr", &[0, 1]), ("indices", &[1])]),
-        sparse("dia", shaped("(2, 5)", &[9, 9, 1, 3, 9, 9, 9, 9, 2, 9]), &[("offsets", &[2, 3])]),
-    ] {
+    for file in sparse_layouts().map(|members| npz(&members)) {
         assert_eq!(
             rows_of::<f64>(read_as("a.npz", file).unwrap()),
             [[0.0, 0.0, 1.0, 2.0], [0.0, 0.0, 0.0, 3.0]]
