@@ -58,7 +58,7 @@ impl Network {
             self.send_slice(Route::Each(group), own);
         }
         whole[place(me)].copy_from_slice(own);
-        let mut others = (1..group.len).map(|step| (me + group.len - step) % group.len);
+        let mut others = group.others(self.rank()).rev();
         others.try_for_each(|member| {
             self.receive_slice(group.rank(member), Channel::Direct, &mut whole[place(member)])
         })
@@ -71,7 +71,7 @@ impl Network {
     ) -> Result<Vec<(usize, Vec<X>)>, Halt> {
         let (me, mut all) = (self.rank(), vec![Vec::new(); self.size()]);
         parcels.into_iter().for_each(|(rank, parcel)| all[rank] = parcel);
-        for rank in (1..self.size()).map(|step| (me + step) % self.size()) {
+        for rank in self.everyone().others(me) {
             self.send_slice(Route::To(rank), &[all[rank].len()]);
             self.send_slice(Route::To(rank), &std::mem::take(&mut all[rank]));
         }
@@ -111,7 +111,7 @@ impl Network {
         let (me, len) = (group.member(self.rank()), slice.len());
         let share = |member: usize| len * member / group.len..len * (member + 1) / group.len;
         let mut parts = vec![slice[share(me)].to_vec(); group.len];
-        let others = (1..group.len).map(|step| (me + step) % group.len);
+        let others = group.others(self.rank());
         others
             .clone()
             .for_each(|member| self.send_slice(Route::To(group.rank(member)), &slice[share(member)]));
@@ -149,12 +149,12 @@ impl Network {
         Ok(())
     }
 
-    /// Each rank's `value`.
+    /// Each rank's `value`. Like every wait, it fails only once another rank has.
     pub fn gather_all<X: Pod>(&self, value: X) -> Result<Vec<X>, Halt> {
         Ok(self.gather(self.everyone(), &[value], |_| 1)?.concat())
     }
 
-    /// Each entry ← that of all ranks, joined in their order.
+    /// Each entry ← that of all ranks, joined in their order. The slices must have one length.
     pub fn reduce_all<X: Pod>(&self, slice: &mut [X], join: impl Fn(X, X) -> X) -> Result<(), Halt> {
         self.reduce(self.everyone(), slice, join)
     }

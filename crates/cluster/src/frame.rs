@@ -120,12 +120,11 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// The grid of `layout` must have a place for each rank.
+    /// Panics unless the grid of `layout` has one place for each rank.
     pub fn new(network: Arc<Network>, layout: Layout) -> Self {
         let (grid, rank) = (layout.grid(), network.rank());
         assert_eq!(grid.rows * grid.cols, network.size());
-        let down = Group { first: rank % grid.cols, stride: grid.cols, len: grid.rows };
-        let across = Group { first: rank - rank % grid.cols, stride: 1, len: grid.cols };
+        let [across, down] = Group::lines_of(grid, rank);
         Frame {
             rows: Axis::new(&layout.rows, down, rank),
             cols: Axis::new(&layout.cols, across, rank),

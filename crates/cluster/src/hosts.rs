@@ -41,7 +41,7 @@ impl Hosts {
     }
 
     /// Asks all ranks.
-    pub fn of(network: &Network) -> Result<Self, Halt> {
+    fn of(network: &Network) -> Result<Self, Halt> {
         let name = sysinfo::System::host_name();
         // Containers and namespaces have names of their own, and still share one kernel's CPUs.
         let kernel = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().or(name.clone());

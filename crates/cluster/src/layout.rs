@@ -48,7 +48,7 @@ pub struct Deal {
 }
 
 impl Deal {
-    /// Blocks of size `block`, in turn.
+    /// Blocks of size `block`, in turn. Neither that nor `members` may be zero.
     pub fn cyclic(len: usize, block: usize, members: usize) -> Self {
         let starts: Vec<_> = (0..len).step_by(block).chain([len]).collect();
         Deal { owners: (0..starts.len() - 1).map(|index| index % members).collect(), starts, members }
@@ -56,7 +56,7 @@ impl Deal {
 
     /// Blocks of size `block`, in proportion to positive `weights`. They are dealt from the end, so that what is left
     /// at every step of a factorization is in proportion too. Equal weights give [`Self::cyclic`].
-    pub fn weighted(len: usize, block: usize, weights: &[f64]) -> Self {
+    fn weighted(len: usize, block: usize, weights: &[f64]) -> Self {
         let mut deal = Self::cyclic(len, block, weights.len());
         if weights.iter().any(|&weight| weight != weights[0]) {
             let mut counts = vec![0.0; weights.len()];
@@ -72,7 +72,7 @@ impl Deal {
     }
 
     /// One block for each member, of the given size.
-    pub fn consecutive(sizes: &[usize]) -> Self {
+    pub(crate) fn consecutive(sizes: &[usize]) -> Self {
         let owners: Vec<_> = (0..sizes.len()).filter(|&member| sizes[member] > 0).collect();
         let mut starts = vec![0];
         owners.iter().for_each(|&owner| starts.push(starts[starts.len() - 1] + sizes[owner]));
@@ -118,27 +118,27 @@ impl Deal {
     }
 
     /// The number of blocks.
-    pub fn blocks(&self) -> usize {
+    pub(crate) fn blocks(&self) -> usize {
         self.owners.len()
     }
 
     /// The indices in a block.
-    pub fn block(&self, index: usize) -> Range<usize> {
+    pub(crate) fn block(&self, index: usize) -> Range<usize> {
         self.starts[index]..self.starts[index + 1]
     }
 
     /// The member that holds a block.
-    pub fn owner(&self, block: usize) -> usize {
+    pub(crate) fn owner(&self, block: usize) -> usize {
         self.owners[block]
     }
 
     /// The member that holds an index.
-    pub fn owner_of_index(&self, index: usize) -> usize {
+    pub(crate) fn owner_of_index(&self, index: usize) -> usize {
         self.owners[self.starts.partition_point(|&start| start <= index) - 1]
     }
 
     /// The indices that `member` holds, in order.
-    pub fn indices_of(&self, member: usize) -> impl Iterator<Item = usize> + Clone {
+    pub(crate) fn indices_of(&self, member: usize) -> impl Iterator<Item = usize> + Clone {
         (0..self.blocks())
             .filter(move |&block| self.owners[block] == member)
             .flat_map(|block| self.block(block))
@@ -155,7 +155,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Square blocks, in proportion to a weight for each rank. A grid's row or column is as fast as its slowest rank.
+    /// Square blocks, in proportion to a positive weight for each rank. A grid's row or column is as fast as its slowest rank.
     pub fn block_cyclic(order: usize, grid: Grid, block: usize, weights: &[f64]) -> Self {
         let slowest = |ranks: &mut dyn Iterator<Item = usize>| {
             ranks.map(|rank| weights[rank]).fold(f64::INFINITY, f64::min)

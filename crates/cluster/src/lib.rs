@@ -2,6 +2,9 @@
 //!
 //! Every rank makes the same calls in the same order. Dense matrices are spread over the ranks; their vectors are whole
 //! on each, and have the same bits there. Nothing here checks an answer; the `backsolve` crate does.
+//!
+//! Whatever communicates belongs inside a [`Network::call`]. It fails when memory is refused, when the engine's watch
+//! says to stop, or once another rank has failed. A part whose shape is not that of its frame causes a panic.
 
 #![deny(unsafe_code)]
 

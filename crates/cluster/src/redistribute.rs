@@ -133,7 +133,7 @@ impl Transfer<'_> {
         let tallest = if self.part == Part::Lower { TRIANGLE_ROWS } else { usize::MAX };
         let (height, col_runs) =
             (engine.block(ROUND_ENTRIES.div_ceil(most_cols).min(tallest)), across.runs(0..most_cols));
-        let (me, size) = (network.rank(), network.size());
+        let (me, others) = (network.rank(), network.everyone().others(network.rank()));
         // Every rank sends in every round, so that all links are busy at once.
         for top in (0..most_rows).step_by(height) {
             let row_runs = down.runs(top..top + height);
@@ -153,7 +153,7 @@ impl Transfer<'_> {
                     cols: cols.map(|&run| Run { len: run.len.min(end - run.from), ..run }).collect(),
                 }
             };
-            for rank in (1..size).map(|step| (me + step) % size) {
+            for rank in others.clone() {
                 let parcel = parcel(me, rank);
                 let mut room = parcel.room();
                 parcel.for_each(|rows, cols, (i, j)| {
@@ -164,7 +164,7 @@ impl Transfer<'_> {
             parcel(me, me).for_each(|rows, cols, _| {
                 self.store(to.view_mut(), rows, cols, (rows.from, cols.from), read)
             });
-            for rank in (1..size).map(|step| (me + size - step) % size) {
+            for rank in others.clone().rev() {
                 let parcel = parcel(rank, me);
                 let mut room = parcel.room();
                 network.receive_exactly(engine, coding, (rank, Channel::Direct), room.view_mut().t())?;

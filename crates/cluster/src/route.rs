@@ -1,5 +1,7 @@
 //! Groups of ranks, and the ways that a message can take among them.
 
+use crate::Grid;
+
 /// The ranks `first`, `first + stride`, …
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -10,6 +12,15 @@ pub(crate) struct Group {
 }
 
 impl Group {
+    /// The ranks in the row of `grid` that `rank` is in, and those in its column.
+    pub fn lines_of(grid: Grid, rank: usize) -> [Group; 2] {
+        let col = rank % grid.cols;
+        [
+            Group { first: rank - col, stride: 1, len: grid.cols },
+            Group { first: col, stride: grid.cols, len: grid.rows },
+        ]
+    }
+
     pub fn rank(self, member: usize) -> usize {
         self.first + member * self.stride
     }
@@ -20,6 +31,13 @@ impl Group {
 
     pub fn ranks(self) -> impl Iterator<Item = usize> + Clone {
         (0..self.len).map(move |member| self.rank(member))
+    }
+
+    /// All members but that of `rank`, from the next one on. If each sends in this order, no link gets all at once,
+    /// and their messages arrive in the reverse of it.
+    pub fn others(self, rank: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        let me = self.member(rank);
+        (1..self.len).map(move |step| (me + step) % self.len)
     }
 
     pub fn after(self, rank: usize) -> usize {

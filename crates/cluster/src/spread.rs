@@ -22,7 +22,7 @@ pub struct Spread<'a, T> {
 }
 
 impl<'a, T: Element> Spread<'a, T> {
-    /// `local` must have this rank's rows and columns.
+    /// Panics unless `local` has this rank's rows and columns.
     pub fn new(frame: &'a Arc<Frame>, local: MatRef<'a, T>) -> Self {
         assert_eq!(local.shape(), (frame.own_rows().len(), frame.own_cols().len()));
         Spread { frame, local, is_adjoint: false }
@@ -64,7 +64,7 @@ impl<'a, T: Element> Spread<'a, T> {
     }
 
     /// Measures this rank's part of the scaled matrix, and stores it in `copy`.
-    pub fn survey_own<U: Element>(
+    pub(crate) fn survey_own<U: Element>(
         self,
         engine: Engine<'_>,
         scales: Scales<'_, T::Real>,

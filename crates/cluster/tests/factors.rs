@@ -1,14 +1,17 @@
 //! Spread factors against those of one machine, with no refinement to hide a fault.
 
-use backsolve_cluster::transport::{Buffer, Threads, Transport};
+mod rigged;
+
+use backsolve_cluster::transport::Threads;
 use backsolve_cluster::{
     Broadcast, Coding, Frame, Grid, Layout, Network, Outcome, Schedule, SpreadFactors, Tactics,
     time_broadcasts,
 };
 use backsolve_core::{Layout as Order, Mat, Random, Scalar, Team, c32};
 use backsolve_dense::{Engine, Factors, Halt, Lu, Pivoting};
+use rigged::Rigged;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const N: usize = 90;
 
@@ -141,38 +144,13 @@ fn packed_panels_give_the_same_bits() {
     assert_eq!(plain, packed);
 }
 
-/// A library's broadcast that no other rank would join.
-struct Lonely(Threads);
-
-impl Transport for Lonely {
-    fn rank(&self) -> usize {
-        self.0.rank()
-    }
-    fn size(&self) -> usize {
-        self.0.size()
-    }
-    fn send(&mut self, to: usize, message: Arc<Buffer<u8>>) {
-        self.0.send(to, message);
-    }
-    fn receive(&mut self) -> Option<Buffer<u8>> {
-        self.0.receive()
-    }
-    fn is_idle(&mut self) -> bool {
-        self.0.is_idle()
-    }
-    fn broadcast(&mut self, _: &[usize], _: usize, _: &mut [u8]) -> bool {
-        HAS_ENTERED.store(true, Relaxed);
-        true
-    }
-}
-
-static HAS_ENTERED: AtomicBool = AtomicBool::new(false);
-
 #[test]
 fn nobody_enters_the_librarys_broadcast_without_a_rank_that_failed() {
     let tactics = Tactics { broadcast: Broadcast::Library, ..Tactics::default() };
+    let broadcasts = Arc::new(AtomicUsize::new(0));
     Threads::run(3, |rank| {
-        let network = Arc::new(Network::new(Box::new(Lonely(rank))));
+        let transport = Rigged { broadcasts: broadcasts.clone(), ..Rigged::new(rank) };
+        let network = Arc::new(Network::new(Box::new(transport)));
         let frame =
             Frame::new(network.clone(), Layout::block_cyclic(N, Grid { rows: 1, cols: 3 }, 8, &[1.0; 3]));
         let work = || match network.rank() {
@@ -181,5 +159,5 @@ fn nobody_enters_the_librarys_broadcast_without_a_rank_that_failed() {
         };
         assert!(matches!(network.call(work, |_| Vec::new()), (Err(_), Outcome::Failed(2, _))));
     });
-    assert!(!HAS_ENTERED.load(Relaxed));
+    assert_eq!(broadcasts.load(Relaxed), 0);
 }

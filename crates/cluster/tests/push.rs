@@ -1,5 +1,7 @@
 //! Push under stress: senders dawdle at random, x changes every round, and no reduction keeps the ranks in step.
 
+mod rigged;
+
 use backsolve_cluster::sparse::{Rim, Scheme, Split};
 use backsolve_cluster::transport::{Buffer, Threads, Transport, Window};
 use backsolve_cluster::{Network, Outcome};
@@ -7,6 +9,7 @@ use backsolve_core::{Random, Team, c64};
 use backsolve_dense::Engine;
 use backsolve_iterate::Abort;
 use backsolve_sparse::{Border, Csr};
+use rigged::Rigged;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,44 +17,18 @@ use std::time::Duration;
 const ROWS_PER_RANK: usize = 3000;
 const ROUNDS: usize = 200;
 
-/// A transport, or its window, that naps before some of what it does to other ranks.
-struct Dawdling<X>(X, Random);
+/// A window that naps before some of what it does to other ranks.
+struct Dawdling(Box<dyn Window>, Random);
 
-impl<X> Dawdling<X> {
-    fn after_a_nap(&mut self) -> &mut X {
+impl Dawdling {
+    fn after_a_nap(&mut self) -> &mut dyn Window {
         let draw: f64 = self.1.uniform();
         std::thread::sleep(Duration::from_secs_f64((draw - 0.35).max(0.0) * 1e-2));
-        &mut self.0
+        &mut *self.0
     }
 }
 
-impl<X: Transport> Transport for Dawdling<X> {
-    fn rank(&self) -> usize {
-        self.0.rank()
-    }
-
-    fn size(&self) -> usize {
-        self.0.size()
-    }
-
-    fn send(&mut self, to: usize, message: Arc<Buffer<u8>>) {
-        self.0.send(to, message);
-    }
-
-    fn receive(&mut self) -> Option<Buffer<u8>> {
-        self.0.receive()
-    }
-
-    fn is_idle(&mut self) -> bool {
-        self.0.is_idle()
-    }
-
-    fn window(&mut self, bytes: usize) -> Option<Box<dyn Window>> {
-        Some(Box::new(Dawdling(self.0.window(bytes)?, Random::new(self.rank() as u64))))
-    }
-}
-
-impl Window for Dawdling<Box<dyn Window>> {
+impl Window for Dawdling {
     fn put(&mut self, to: usize, offset: usize, bytes: Buffer<u8>) {
         self.after_a_nap().put(to, offset, bytes);
     }
@@ -79,7 +56,8 @@ impl Window for Dawdling<Box<dyn Window>> {
 
 /// Rows use only columns up to their own, so rank 0 never waits for data, and only credits hold it back.
 fn stress(transport: impl Transport + 'static) {
-    let network = Arc::new(Network::new(Box::new(Dawdling(transport, Random::new(0)))));
+    let wrap = |window, rank| Box::new(Dawdling(window, Random::new(rank as u64))) as _;
+    let network = Arc::new(Network::new(Box::new(Rigged { wrap, ..Rigged::new(transport) })));
     let split = Split::of_counts(vec![ROWS_PER_RANK; network.size()]);
     let (own, engine) = (split.rows(network.rank()), Engine::default().alone());
     let columns = |i: usize| [i, i / 2, i / 3, i * 5 / 7, i % ROWS_PER_RANK];

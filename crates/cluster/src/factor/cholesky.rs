@@ -12,15 +12,10 @@ use std::ops::Range;
 const UPDATE_WIDTH: usize = 128;
 
 /// A head has only a verdict.
+#[derive(Default)]
 pub(super) struct Cholesky<T> {
     /// The rows of the current panel that match this rank's later columns.
     mirror: Option<Mat<T>>,
-}
-
-impl<T> Default for Cholesky<T> {
-    fn default() -> Self {
-        Cholesky { mirror: None }
-    }
 }
 
 /// Factors a diagonal block that starts in row `first`. Returns zero, or one more than the row that is not positive.

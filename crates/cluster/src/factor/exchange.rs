@@ -76,7 +76,7 @@ impl Site<'_> {
             outgoing[rows.deal.owner_of_index(target)].extend(rows.place(source));
             incoming[rows.deal.owner_of_index(source)].extend(rows.place(target));
         }
-        for member in (1..rows.group.len).map(|step| (rows.me + step) % rows.group.len) {
+        for member in rows.group.others(network.rank()) {
             let (route, parcel) =
                 (Route::To(rows.group.rank(member)), pick_rows(a.view(), &outgoing[member])?);
             network.send_exactly(self.engine, self.tactics.coding, route, parcel.view());

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 /// A head has the top square of V above T.
+#[derive(Default)]
 pub(super) struct Reflectors<T> {
     /// Those of this rank's block columns.
     heads: HashMap<usize, Mat<T>>,
@@ -18,54 +19,16 @@ pub(super) struct Reflectors<T> {
     pub phases: Vec<T>,
 }
 
-impl<T> Default for Reflectors<T> {
-    fn default() -> Self {
-        Reflectors { heads: HashMap::new(), phases: Vec::new() }
-    }
-}
-
 impl<T: Element> Steps<T> for Reflectors<T> {
     fn blank_head(&self, width: usize) -> Result<Head<T>, Halt> {
         Ok(Head { notes: Vec::new(), squares: by_rows(2 * width, width)? })
     }
 
-    /// The rank with the diagonal block gathers the panel. Below that block the order of the rows does not matter.
-    fn factor(&mut self, site: Site<'_>, k: usize, mut column: MatMut<'_, T>) -> Result<Head<T>, Halt> {
+    fn factor(&mut self, site: Site<'_>, k: usize, column: MatMut<'_, T>) -> Result<Head<T>, Halt> {
         let (Frame { network, rows, .. }, engine, width) = (site.frame, site.engine, column.cols());
         let mut head = self.blank_head(width)?;
         if rows.holds(k) {
-            let (mut counts, mut end) = (vec![0; rows.group.len], column.rows());
-            (k..rows.deal.blocks())
-                .for_each(|block| counts[rows.deal.owner(block)] += rows.deal.block(block).len());
-            let others = rows.group.ranks().zip(counts).filter(|&(rank, _)| rank != network.rank());
-            let spans: Vec<_> = others
-                .map(|(rank, count)| {
-                    (
-                        rank,
-                        end..{
-                            end += count;
-                            end
-                        },
-                    )
-                })
-                .collect();
-            let mut whole = Mat::padded(end, width, Layout::ColMajor)?;
-            engine.copy(whole.view_mut().block(..column.rows(), ..), column.view());
-            for (rank, span) in &spans {
-                network.receive_matrix(
-                    engine,
-                    *rank,
-                    Channel::Direct,
-                    whole.view_mut().block(span.clone(), ..),
-                )?;
-            }
-            let (top, t) = panel::factor_qr(engine, whole.view_mut())?;
-            spans.into_iter().for_each(|(rank, span)| {
-                network.send_matrix(engine, Route::To(rank), whole.view().block(span, ..))
-            });
-            let own = whole.view().block(..column.rows(), ..);
-            engine.copy(column.view_mut(), own);
-            head.squares.view_mut().update(|i, j, _| if i < width { top[(i, j)] } else { t[(i - width, j)] });
+            factor_gathered(site, k, column, head.squares.view_mut())?;
         } else {
             network.send_matrix(engine, Route::To(rows.holder(k)), column.view());
             network.receive_matrix(engine, rows.holder(k), Channel::Direct, column)?;
@@ -98,6 +61,37 @@ impl<T: Element> Steps<T> for Reflectors<T> {
             a.block(.., site.frame.cols.span(blocks)),
         )
     }
+}
+
+/// The rank with the diagonal block gathers panel `k`, factors it, and sends the others' rows back. Below that block
+/// the order of the rows does not matter.
+fn factor_gathered<T: Element>(
+    site: Site<'_>,
+    k: usize,
+    column: MatMut<'_, T>,
+    mut head: MatMut<'_, T>,
+) -> Result<(), Halt> {
+    let (Frame { network, rows, .. }, engine, (height, width)) = (site.frame, site.engine, column.shape());
+    let mut counts = vec![0; rows.group.len];
+    (k..rows.deal.blocks()).for_each(|block| counts[rows.deal.owner(block)] += rows.deal.block(block).len());
+    let (mut spans, mut end) = (Vec::new(), height);
+    for (rank, count) in rows.group.ranks().zip(counts).filter(|&(rank, _)| rank != network.rank()) {
+        spans.push((rank, end..end + count));
+        end += count;
+    }
+
+    let mut whole = Mat::padded(end, width, Layout::ColMajor)?;
+    engine.copy(whole.view_mut().block(..height, ..), column.view());
+    for (rank, span) in spans.clone() {
+        network.receive_matrix(engine, rank, Channel::Direct, whole.view_mut().block(span, ..))?;
+    }
+    let (top, t) = panel::factor_qr(engine, whole.view_mut())?;
+    for (rank, span) in spans {
+        network.send_matrix(engine, Route::To(rank), whole.view().block(span, ..));
+    }
+    engine.copy(column, whole.view().block(..height, ..));
+    head.update(|i, j, _| if i < width { top[(i, j)] } else { t[(i - width, j)] });
+    Ok(())
 }
 
 /// C −= V T (VᴴC), or the same with Tᴴ, for the columns of which `c` has this rank's rows.

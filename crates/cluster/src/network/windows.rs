@@ -41,10 +41,7 @@ impl Network {
     /// Waits until this rank's counter at `offset` has reached `count`.
     pub(crate) fn await_count(&self, WindowId(id): WindowId, offset: usize, count: u64) -> Result<(), Halt> {
         self.timed(|office| {
-            office.wait(self.rank, |office| match office.is_broken {
-                true => Some(Err(Halt::Interrupted)),
-                false => (office.windows[id].counter(offset) >= count).then_some(Ok(())),
-            })
+            office.wait_unless_broken(|office| (office.windows[id].counter(offset) >= count).then_some(()))
         })
     }
 

@@ -14,15 +14,6 @@ use backsolve_sparse::{Csr, Finish, Multiply, Product};
 use std::cell::RefCell;
 use std::sync::Arc;
 
-/// The ranks in a rank's grid row, and those in its grid column.
-pub(super) fn lines(grid: Grid, rank: usize) -> [Group; 2] {
-    let col = rank % grid.cols;
-    [
-        Group { first: rank - col, stride: 1, len: grid.cols },
-        Group { first: col, stride: grid.cols, len: grid.rows },
-    ]
-}
-
 /// The rows that each member of a line owns, end to end.
 fn parts(split: &Split, line: Group) -> Split {
     Split::of_counts(line.ranks().map(|rank| split.rows(rank).len()))
@@ -41,7 +32,7 @@ pub(super) struct Blocked<T> {
 impl<T: Element> Blocked<T> {
     pub fn new(engine: Engine<'_>, halo: &Halo, grid: Grid, a: &Csr<'_, T>) -> Result<Self, Abort> {
         let (network, split) = (halo.network.clone(), &halo.split);
-        let [row, column] = lines(grid, network.rank()).map(|line| (line, parts(split, line)));
+        let [row, column] = Group::lines_of(grid, network.rank()).map(|line| (line, parts(split, line)));
         // Each rank's first column, within the block of its grid column.
         let mut firsts = vec![0; split.ranks()];
         (grid.cols..split.ranks())
@@ -93,12 +84,11 @@ impl<T: Element> Multiply<T> for Blocked<T> {
         }
         self.block.apply(partial, gathered)?;
         let me = row.member(network.rank());
-        let others = (1..row.len).map(|step| (me + step) % row.len);
+        let others = row.others(network.rank());
         others.clone().for_each(|member| {
             network.send_slice(Route::To(row.rank(member)), &partial[of_row.rows(member)])
         });
         y.copy_from_slice(&partial[of_row.rows(me)]);
-        // The rank before this one sends to it first.
         for member in others.rev() {
             let add = |y: &mut [T], terms: &[T]| y.iter_mut().zip(terms).for_each(|(y, &term)| *y += term);
             network.receive_with(row.rank(member), Channel::Direct, y, add).map_err(aborted)?;

@@ -1,9 +1,9 @@
 //! The ways in which x and y can travel, what each sends, and the choice among them.
 
-use super::blocks::lines;
 use super::ghosts::Ghosts;
 use super::push::COUNTER;
 use super::split::{Split, row_lengths};
+use crate::route::Group;
 use crate::{Grid, Traffic};
 use backsolve_core::Scalar;
 use backsolve_sparse::Csr;
@@ -75,7 +75,7 @@ pub fn count_traffic<T: Scalar>(
         match scheme {
             Scheme::Blocks(grid) => {
                 let ([row, column], bytes) =
-                    (lines(grid, rank), |rank| split.rows(rank).len() * size_of::<T>());
+                    (Group::lines_of(grid, rank), |rank| split.rows(rank).len() * size_of::<T>());
                 sent[rank].add(column.len - 1, bytes(rank));
                 row.ranks().filter(|&other| other != rank).for_each(|other| sent[rank].add(1, bytes(other)));
             }

@@ -54,7 +54,7 @@ impl Split {
     }
 
     /// The number of ranks.
-    pub fn ranks(&self) -> usize {
+    pub(super) fn ranks(&self) -> usize {
         self.edges.len() - 1
     }
 
