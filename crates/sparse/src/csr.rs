@@ -198,7 +198,7 @@ impl<T: Scalar> Csr<'_, T> {
     }
 
     /// As much of `team` as a pass over the entries can keep busy, and a run of rows for each member.
-    pub fn shares(&self, team: Team) -> (Team, Vec<Range<usize>>) {
+    pub(crate) fn shares(&self, team: Team) -> (Team, Vec<Range<usize>>) {
         let (offsets, team) =
             (self.offsets(), team.at_most((self.nonzeros() + self.rows()) / ENTRIES_PER_THREAD));
         (team, even_runs(self.rows(), team.size(), |i| offsets[i] + 2 * i))

@@ -9,6 +9,7 @@
 mod assemble;
 mod border;
 mod csr;
+mod indices;
 mod input;
 pub mod nas;
 mod plain;
@@ -20,7 +21,8 @@ mod triangle;
 pub use assemble::Buckets;
 pub use border::{Border, NO_GROUP, Whole};
 pub use csr::Csr;
-pub use input::{Index, InputError, MOST_ROWS, PatternError, SparseRef};
+pub use indices::Index;
+pub use input::{InputError, MOST_ROWS, PatternError, SparseRef};
 pub use precondition::{Incomplete, Jacobi, Multigrid};
 pub use product::{AnyProduct, Finish, Multiply, Product, lies_on_diagonals};
 pub use traits::{Symmetry, Traits};

@@ -1,6 +1,7 @@
-//! Ways to make a [`Csr`] from entries that are out of order, or repeated.
+//! Makes a [`Csr`] from entries that are out of order, or repeated.
 
-use crate::csr::{Csr, Store, cut, even_runs};
+use super::Draft;
+use crate::csr::Csr;
 use backsolve_core::{Buffer, OutOfMemory, Scalar, Team};
 use std::ops::Range;
 
@@ -22,115 +23,9 @@ impl<T> Buckets<'_, T> {
     }
 }
 
-/// One row, as a sum of terms in the order of their arrival. It has no branch on whether a column is new, since
-/// no predictor could learn that.
-pub(crate) struct RowSum<T> {
-    sums: Buffer<T>,
-    is_used: Buffer<u8>,
-    /// The columns in use, and room for one more.
-    columns: Buffer<u32>,
-    len: usize,
-}
-
-impl<T: Scalar> RowSum<T> {
-    pub fn new(cols: usize) -> Result<Self, OutOfMemory> {
-        Ok(RowSum {
-            sums: Buffer::zeros_once(cols)?,
-            is_used: Buffer::zeros_once(cols)?,
-            columns: Buffer::reserve(cols + 1)?,
-            len: 0,
-        })
-    }
-
-    #[inline]
-    pub fn add(&mut self, terms: impl IntoIterator<Item = (u32, T)>) {
-        let (sums, is_used, columns, mut len) =
-            (&mut self.sums[..], &mut self.is_used[..], &mut self.columns[..], self.len);
-        for (column, value) in terms {
-            (columns[len], sums[column as usize]) = (column, sums[column as usize] + value);
-            len += usize::from(1 - std::mem::replace(&mut is_used[column as usize], 1));
-        }
-        self.len = len;
-    }
-
-    #[inline]
-    pub fn at(&self, column: usize) -> T {
-        self.sums[column]
-    }
-
-    /// Gives each column and its sum to `f`, and starts a new row.
-    #[inline]
-    pub fn drain(&mut self, mut f: impl FnMut(u32, T)) {
-        let (sums, is_used) = (&mut *self.sums, &mut *self.is_used);
-        for &column in &self.columns[..std::mem::take(&mut self.len)] {
-            is_used[column as usize] = 0;
-            f(column, std::mem::take(&mut sums[column as usize]));
-        }
-    }
-}
-
-/// Takes entries in their order.
-struct Cursor<'a, T> {
-    columns: &'a mut [u32],
-    values: &'a mut [T],
-    len: usize,
-}
-
-impl<T> Cursor<'_, T> {
-    #[inline]
-    fn push(&mut self, column: u32, value: T) {
-        (self.columns[self.len], self.values[self.len]) = (column, value);
-        self.len += 1;
-    }
-}
-
-/// The arrays of a matrix that is being built.
-struct Draft<T> {
-    offsets: Buffer<usize>,
-    columns: Buffer<u32>,
-    values: Buffer<T>,
-}
-
-impl<T: Scalar> Draft<T> {
-    /// Gives each share of the rows its own room in the arrays. `write(rows, ends, columns, values)` packs them to
-    /// the front of it, and sets their `ends` from there. Then the gaps are closed.
-    fn written_in_shares(
-        mut self,
-        (team, shares): (Team, Vec<Range<usize>>),
-        rooms: Vec<usize>,
-        write: impl Fn(Range<usize>, &mut [usize], &mut [u32], &mut [T]) -> Result<(), OutOfMemory> + Sync,
-    ) -> Result<Self, OutOfMemory> {
-        let ends = cut(&mut self.offsets[1..], shares.iter().map(Range::len));
-        let pieces = cut(&mut self.columns, rooms.iter().copied())
-            .into_iter()
-            .zip(cut(&mut self.values, rooms.iter().copied()));
-        let outcomes = team.map(shares.iter().zip(ends).zip(pieces), |((rows, ends), (columns, values))| {
-            write(rows.clone(), ends, columns, values)
-        });
-        outcomes.into_iter().collect::<Result<(), _>>()?;
-        let (mut start, mut len) = (0, 0);
-        for (rows, room) in shares.into_iter().zip(rooms) {
-            let ends = &mut self.offsets[1..][rows];
-            let kept = ends.last().copied().unwrap_or(0);
-            if start > len {
-                self.columns.copy_within(start..start + kept, len);
-                self.values.copy_within(start..start + kept, len);
-            }
-            ends.iter_mut().for_each(|end| *end += len);
-            (start, len) = (start + room, len + kept);
-        }
-        self.columns.truncate(len);
-        self.values.truncate(len);
-        Ok(self)
-    }
-
-    fn finish(self, cols: usize) -> Csr<'static, T> {
-        Csr::new(cols, Store::Owned(self.offsets), Store::Owned(self.columns), Store::Owned(self.values))
-    }
-}
-
 impl<T: Scalar> Csr<'static, T> {
-    /// The sum of the entries that `visit` gives, which must lie within the shape. It is called twice.
+    /// The sum of the entries that `visit` gives, which must lie within the shape. It is called twice, and must give the
+    /// same entries each time.
     pub fn from_entries(
         team: Team,
         shape: (usize, usize),
@@ -151,100 +46,9 @@ impl<T: Scalar> Csr<'static, T> {
         visit(&mut Buckets { cursors: &mut offsets[1..], places: Some((&mut columns, &mut values)) });
         Ok(Draft { offsets, columns, values }.finish(cols))
     }
-
-    /// The matrix whose row i is the sum that `fill(i, sum)` makes. The rows before i have at most `terms_before(i)`
-    /// entries.
-    pub(crate) fn from_row_sums(
-        team: Team,
-        (rows, cols): (usize, usize),
-        terms_before: impl Fn(usize) -> usize,
-        fill: impl Fn(usize, &mut RowSum<T>) + Sync,
-    ) -> Result<Self, OutOfMemory> {
-        let (len, shares) = (terms_before(rows), even_runs(rows, team.size(), &terms_before));
-        let rooms = shares.iter().map(|rows| terms_before(rows.end) - terms_before(rows.start)).collect();
-        let draft = Draft {
-            offsets: Buffer::zeros_once(rows + 1)?,
-            columns: Buffer::reserve(len)?,
-            values: Buffer::reserve(len)?,
-        };
-        let draft = draft.written_in_shares((team, shares), rooms, |rows, ends, columns, values| {
-            let (mut sum, mut kept) = (RowSum::new(cols)?, 0);
-            for (i, end) in rows.zip(ends) {
-                fill(i, &mut sum);
-                sum.columns[..sum.len].sort_unstable();
-                sum.drain(|column, value| {
-                    if value != T::ZERO {
-                        (columns[kept], values[kept]) = (column, value);
-                        kept += 1;
-                    }
-                });
-                *end = kept;
-            }
-            Ok(())
-        })?;
-        Ok(draft.finish(cols))
-    }
 }
 
 impl<T: Scalar> Csr<'_, T> {
-    /// The same rows with the columns `leading` first. Any other column j comes `place(j)` after them, which must
-    /// rise with j and be less than `others`.
-    pub fn with_leading(
-        &self,
-        team: Team,
-        leading: Range<usize>,
-        others: usize,
-        place: impl Fn(u32) -> usize + Sync,
-    ) -> Result<Csr<'static, T>, OutOfMemory> {
-        self.rewritten(team, leading.len() + others, |columns, values, put| {
-            let start = columns.iter().take_while(|&&j| (j as usize) < leading.start).count();
-            let end =
-                columns.len() - columns.iter().rev().take_while(|&&j| j as usize >= leading.end).count();
-            (start..end).for_each(|k| put.push(columns[k] - leading.start as u32, values[k]));
-            (0..start)
-                .chain(end..columns.len())
-                .for_each(|k| put.push((leading.len() + place(columns[k])) as u32, values[k]));
-        })
-    }
-
-    /// The square block on the left of a wide matrix.
-    pub fn leading_block(&self, team: Team) -> Result<Csr<'static, T>, OutOfMemory> {
-        let order = self.rows();
-        self.rewritten(team, order, |columns, values, put| {
-            columns
-                .iter()
-                .zip(values)
-                .take_while(|&(&j, _)| (j as usize) < order)
-                .for_each(|(&j, &value)| put.push(j, value));
-        })
-    }
-
-    /// The matrix whose rows `write` makes from these. They must be tidy, and no longer.
-    fn rewritten(
-        &self,
-        team: Team,
-        cols: usize,
-        write: impl Fn(&[u32], &[T], &mut Cursor<'_, T>) + Sync,
-    ) -> Result<Csr<'static, T>, OutOfMemory> {
-        let (team, shares) = self.shares(team);
-        let rooms = shares.iter().map(|rows| self.entries_in(rows.clone())).collect();
-        let draft = Draft {
-            offsets: Buffer::new(self.rows() + 1)?,
-            columns: Buffer::new(self.nonzeros())?,
-            values: Buffer::new(self.nonzeros())?,
-        };
-        let mut draft = draft.written_in_shares((team, shares), rooms, |rows, ends, columns, values| {
-            let mut cursor = Cursor { columns, values, len: 0 };
-            for ((_, columns, values), end) in self.rows_in(rows).zip(ends) {
-                write(columns, values, &mut cursor);
-                *end = cursor.len;
-            }
-            Ok(())
-        })?;
-        draft.offsets[0] = 0;
-        Ok(draft.finish(cols))
-    }
-
     /// Whether a matrix that is being built already has the form that [`Csr`] promises.
     fn is_tidy(&self, team: Team) -> bool {
         let ((team, shares), offsets, all) = (self.shares(team), self.offsets(), self.columns());

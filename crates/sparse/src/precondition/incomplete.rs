@@ -38,6 +38,7 @@ struct Block<'a, T: Element> {
 
 impl<'a, T: Element> Incomplete<'a, T> {
     /// The factors of A with the least shift that makes them stable, and if `definite` leaves each pivot its sign.
+    /// `None` if no shift does.
     pub fn new(engine: Engine<'_>, a: &'a Csr<'a, T>, definite: bool) -> Result<Option<Self>, OutOfMemory> {
         let team = engine.team.at_most(a.rows() / engine.block(LEAST_BLOCK_ROWS));
         let blocks = team.map(even_runs(a.rows(), team.size(), |i| a.offsets()[i] + i), |rows| {

@@ -45,7 +45,7 @@ impl<T: Scalar> AnyProduct<T> {
     }
 
     /// y ← Ax. Returns this rank's part of xᴴy.
-    pub fn multiply_and_dot(&self, y: &mut [T], x: &[T]) -> Result<c64, Abort> {
+    pub(crate) fn multiply_and_dot(&self, y: &mut [T], x: &[T]) -> Result<c64, Abort> {
         self.multiply_then(
             y,
             x,

@@ -5,6 +5,7 @@
 //! On a cluster each rank groups its own unknowns, and all ranks hold all of the last few levels.
 
 mod aggregates;
+mod matching;
 
 use super::Jacobi;
 use crate::{AnyProduct, Border, Csr, Whole};
