@@ -1,10 +1,11 @@
 //! `backsolve convert`.
 
 use crate::args::Convert;
+use crate::console;
 use crate::failure::Failure;
 use crate::input::{self, Remarks};
+use crate::json::merged;
 use crate::matrix::with_scalar_type;
-use crate::{console, summary};
 use backsolve::Scalar;
 use backsolve_io::{AnyMat, Coordinates, Output, Stored};
 use serde_json::json;
@@ -26,7 +27,7 @@ pub fn run(Convert { input, output }: &Convert, json: bool) -> Result<(), Failur
     }?;
     if json {
         let object = json!({ "status": "converted", "input": source, "output": output.display().to_string(), "rows": rows, "cols": cols });
-        return console::print_json(&summary::merged(object, &remarks.to_json()));
+        return console::print_json(&merged(object, &remarks.to_json()));
     }
     console::tell(format_args!("converted {source} to {}: {rows} × {cols}{remarks}", output.display()));
     Ok(())

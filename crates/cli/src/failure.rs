@@ -1,6 +1,7 @@
 //! How a command ends when it has no answer.
 
-use crate::{console, summary};
+use crate::console;
+use crate::json::{abandoned, merged, with_report};
 use backsolve::{Error, OutOfMemory, Status};
 use serde_json::{Value, json};
 use std::fmt::Display;
@@ -69,7 +70,7 @@ impl Failure {
                 "seconds": null,
             });
             // If standard output fails as well, the first failure is still the one to report.
-            let _ = console::print_json(&summary::merged(blank, &self.details));
+            let _ = console::print_json(&merged(blank, &self.details));
         }
         match self.status {
             Status::Solved => 0,
@@ -103,9 +104,9 @@ impl From<Error> for Failure {
                 let details = json!({
                     "status": error.status().name(),
                     "reason": unfinished.stop.name(),
-                    "abandoned": summary::abandoned(&unfinished.report),
+                    "abandoned": abandoned(&unfinished.report),
                 });
-                summary::with_report(details, &unfinished.report)
+                with_report(details, &unfinished.report)
             }
             _ => Value::Null,
         })

@@ -3,6 +3,7 @@
 use crate::args::Info;
 use crate::failure::Failure;
 use crate::input::{self, Remarks};
+use crate::json::merged;
 use crate::matrix::{Matrix, with_scalar_type};
 use crate::plot::{Cells, Plot};
 use crate::{console, summary};
@@ -36,8 +37,8 @@ pub fn run(args: &Info, json: bool) -> Result<(), Failure> {
     let kind = (a.matrix.is_complex(), a.matrix.is_double());
     let description = with_scalar_type!(kind, describe(a.matrix, name, plot.as_ref()))?;
     if json {
-        let object = summary::merged(description.to_json(), &json!({ "stored_right_hand_sides": sides }));
-        return console::print_json(&summary::merged(object, &remarks.to_json()));
+        let object = merged(description.to_json(), &json!({ "stored_right_hand_sides": sides }));
+        return console::print_json(&merged(object, &remarks.to_json()));
     }
     let mut lines = description.lines();
     lines.extend((sides > 0).then(|| ("stored B", format!("{} × {sides}", description.shape.0))));

@@ -4,18 +4,14 @@
 
 mod args;
 mod bench;
-mod cell;
 mod cluster;
 mod console;
 mod convert;
-mod diffusion;
 mod failure;
-mod help;
-mod hpl;
 mod info;
 mod input;
+mod json;
 mod matrix;
-mod nas;
 mod operands;
 mod outputs;
 mod plan;
@@ -23,8 +19,6 @@ mod plot;
 mod progress;
 mod solve;
 mod summary;
-mod synthetic;
-mod traffic;
 
 use args::{Args, Command};
 use clap::{CommandFactory, Parser};

@@ -4,7 +4,8 @@ use crate::cluster::Usage;
 use crate::console;
 use crate::failure::Failure;
 use crate::input::Remarks;
-use backsolve::{Method, Report, Scalar, Solution, Status, Structure};
+use crate::json::{abandoned, merged, with_report};
+use backsolve::{Method, Report, Scalar, Solution, Structure};
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
 
@@ -102,56 +103,6 @@ impl Summary {
     }
 }
 
-/// An object with the keys that every solved report has, and then those of `details`.
-pub fn with_report(details: Value, report: &Report) -> Value {
-    let object = json!({
-        "status": Status::Solved.name(),
-        "method": report.method.name(),
-        "structure": report.structure.name(),
-        "precision": report.precision,
-        "preconditioner": report.preconditioner,
-        "backward_error": report.backward_error,
-        "residual": report.residual,
-        "rcond": report.rcond,
-        "iterations": report.iterations,
-        "seconds": report.seconds,
-    });
-    merged(object, &details)
-}
-
-/// An object with the keys that every report has, null where a solve would have a figure, and then those of `details`.
-pub fn without_solve(method: &str, precision: &str, seconds: f64, details: &Value) -> Value {
-    let object = json!({
-        "status": Status::Solved.name(),
-        "method": method,
-        "precision": precision,
-        "backward_error": null,
-        "rcond": null,
-        "iterations": null,
-        "seconds": seconds,
-    });
-    merged(object, details)
-}
-
-/// `object`, with the keys of `details` added or replaced.
-pub fn merged(mut object: Value, details: &Value) -> Value {
-    for (key, value) in details.as_object().into_iter().flatten() {
-        object[key] = value.clone();
-    }
-    object
-}
-
-pub fn abandoned(report: &Report) -> Value {
-    let attempts = report.abandoned.iter().map(|attempt| {
-        json!({
-            "method": attempt.method.name(),
-            "precision": attempt.precision,
-            "reason": attempt.reason.to_string(),
-        })
-    });
-    attempts.collect()
-}
-
 /// A benchmark's report for people.
 pub fn tell_table(heading: impl Display, rows: &[(&str, String)], usage: Option<&Usage>) {
     let rows: String = rows.iter().map(|(label, text)| format!("\n  {label:<16}{text}")).collect();
@@ -164,6 +115,21 @@ pub fn describe(method: Method, precision: &str) -> String {
         format!("{method}, in {precision}")
     } else {
         format!("{method}, {precision} factors")
+    }
+}
+
+fn digits_to_trust(report: &Report) -> Option<String> {
+    let caveat = match report.structure {
+        Structure::Tridiagonal | Structure::Band { .. } => ", unless A's columns differ in size",
+        _ => "",
+    };
+    match (report.digits(), report.residual) {
+        (Some(0), _) => Some("perhaps none: A is too ill-conditioned".into()),
+        (Some(digits), _) => Some(format!("trust about {digits}, in the largest entries of X{caveat}")),
+        (None, Some(residual)) if report.method.is_iterative() => Some(format!(
+            "the error is at most {residual:.0e} times A's condition, which --method lu estimates"
+        )),
+        (None, _) => None,
     }
 }
 
@@ -202,31 +168,7 @@ impl Display for Summary {
         if let Some(rcond) = report.rcond {
             row("rcond", format_args!("{rcond:.1e}"))?;
         }
-        match (report.digits(), report.residual) {
-            (Some(0), _) => row("digits", format_args!("perhaps none: A is too ill-conditioned"))?,
-            (Some(digits), _)
-                if matches!(report.structure, Structure::Tridiagonal | Structure::Band { .. }) =>
-            {
-                row(
-                    "digits",
-                    format_args!(
-                        "trust about {digits}, in the largest entries of X, unless A's columns differ in size"
-                    ),
-                )?
-            }
-            (Some(digits), _) => {
-                row("digits", format_args!("trust about {digits}, in the largest entries of X"))?
-            }
-            (None, Some(residual)) if report.method.is_iterative() => {
-                row(
-                    "digits",
-                    format_args!(
-                        "the error is at most {residual:.0e} times A's condition, which --method lu estimates"
-                    ),
-                )?;
-            }
-            (None, _) => {}
-        }
+        digits_to_trust(report).iter().try_for_each(|digits| row("digits", format_args!("{digits}")))?;
         let time = std::time::Duration::from_secs_f64(report.seconds);
         row("time", format_args!("{time:.1?}, on {} kernels", report.kernels))?;
         self.gflops.map_or(Ok(()), |gflops| row("Gflop/s", format_args!("{gflops:.1}")))?;

@@ -4,7 +4,7 @@
 
 use crate::console;
 use crate::failure::Failure;
-use crate::summary::with_report;
+use crate::json::with_report;
 use backsolve::{Mat, OutOfMemory, Random, Report, Solver, Status};
 use serde_json::json;
 

@@ -1,11 +1,11 @@
 //! `backsolve bench diffusion`.
 
+use super::synthetic::{Pattern, Synthetic};
 use crate::args::{Bench, ROW_SUMS, Sparsity};
 use crate::cluster::{Ranks, Usage};
 use crate::failure::Failure;
 use crate::progress;
 use crate::summary::Summary;
-use crate::synthetic::{Pattern, Synthetic};
 use backsolve::{Mat, OutOfMemory, Solver};
 use backsolve_sparse::Csr;
 

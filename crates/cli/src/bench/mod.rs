@@ -1,10 +1,18 @@
 //! `backsolve bench`.
 
+mod cell;
+mod diffusion;
+mod hpl;
+mod nas;
+mod product;
+mod spread;
+pub mod synthetic;
+
 use crate::args::{Bench, Benchmark};
-use crate::cluster::{self, Ranks};
+use crate::cluster::Ranks;
 use crate::failure::Failure;
+use crate::progress;
 use crate::summary::Summary;
-use crate::{cell, diffusion, hpl, nas, progress};
 use backsolve::{Method, Status};
 use clap::ValueEnum;
 
@@ -38,18 +46,18 @@ pub fn run(args: &Bench, ranks: Option<&Ranks>, json: bool) -> Result<(), Failur
         }
         Benchmark::Broadcast => {
             let n = order()?;
-            return Ranks::or_alone(ranks, |ranks| cluster::bench::broadcast(ranks, args, n, json));
+            return Ranks::or_alone(ranks, |ranks| spread::broadcast(ranks, args, n, json));
         }
         Benchmark::Product => {
             let n = order()?;
-            return Ranks::or_alone(ranks, |ranks| cluster::product::run(ranks, args, n, json));
+            return Ranks::or_alone(ranks, |ranks| product::run(ranks, args, n, json));
         }
         Benchmark::Diffusion => return diffusion::run(args, ranks, order()?)?.announce(json),
     };
     let (n, solver) = (order()?, args.engine.solver().method(method));
     let system = hpl::System { order: n, is_definite: args.benchmark == Benchmark::Cholesky };
     let summary = match ranks {
-        Some(ranks) => cluster::bench::solve(ranks, args, solver, system)?,
+        Some(ranks) => spread::solve(ranks, args, solver, system)?,
         None => {
             let (a, b) = system.whole()?;
             let solution = progress::watch(solver, |solver| solver.solve(&a, &b))?;

@@ -3,6 +3,7 @@
 use crate::args::Bench;
 use crate::cluster::{Ranks, Usage};
 use crate::failure::Failure;
+use crate::json::merged;
 use crate::{console, progress, summary};
 use backsolve::{Method, Status, Structure};
 use backsolve_sparse::nas::{Class, Run};
@@ -39,7 +40,7 @@ fn announce(class: &Class, run: &Run, usage: Option<Usage>, json: bool) -> Resul
         "verified": run.verified,
         "mops": run.mops,
     });
-    let report = usage.iter().fold(report, |report, usage| summary::merged(report, &usage.to_json()));
+    let report = usage.iter().fold(report, |report, usage| merged(report, &usage.to_json()));
     if !run.verified {
         let message = format!("class {} is not verified: zeta is {}", class.name, run.zeta);
         return Err(Failure::new(status, message).with_details(report));

@@ -1,9 +1,10 @@
 //! `backsolve bench product`: the time and the traffic of a sparse product on the ranks.
 
-use super::{Ranks, Usage};
+use super::synthetic::Synthetic;
 use crate::args::Bench;
+use crate::cluster::{Ranks, Usage};
 use crate::failure::Failure;
-use crate::synthetic::Synthetic;
+use crate::json::{merged, without_solve};
 use crate::{console, summary};
 use backsolve::{Mat, Scalar, Status};
 use backsolve_sparse::Csr;
@@ -34,11 +35,10 @@ pub fn run(ranks: &Ranks, args: &Bench, n: usize, json: bool) -> Result<(), Fail
         "verified": verified,
         "traffic": traffic().map(|(bytes, messages)| json!({ "bytes": bytes, "messages": messages })).collect::<Value>(),
     });
-    let report =
-        summary::without_solve("product", f64::NAME, seconds, &summary::merged(details, &usage.to_json()));
+    let report = without_solve("product", f64::NAME, seconds, &merged(details, &usage.to_json()));
     if !verified {
         let status = Status::NotConverged;
-        let report = summary::merged(report, &json!({ "status": status.name() }));
+        let report = merged(report, &json!({ "status": status.name() }));
         return Err(
             Failure::new(status, "the product differs from that of a plain loop").with_details(report)
         );

@@ -1,10 +1,13 @@
 //! The dense benchmarks on a cluster.
 
-use super::{Ranks, Usage};
+use super::hpl;
 use crate::args::Bench;
+use crate::cluster::{Ranks, Usage};
 use crate::failure::Failure;
-use crate::summary::{self, Summary};
-use crate::{console, hpl, progress};
+use crate::json::{merged, without_solve};
+use crate::summary::Summary;
+use crate::{console, progress};
+use backsolve::cluster::RankReport;
 use backsolve::{Precision, Scalar, Solver};
 use serde_json::json;
 
@@ -32,12 +35,11 @@ pub fn broadcast(ranks: &Ranks, args: &Bench, n: usize, json: bool) -> Result<()
         Precision::Full => (f64::NAME, cluster.time_broadcasts::<f64>(n)?),
         _ => (f32::NAME, cluster.time_broadcasts::<f32>(n)?),
     };
-    let seconds =
-        reports.iter().map(|rank| rank.compute_seconds + rank.communication_seconds).fold(0.0, f64::max);
+    let seconds = reports.iter().map(RankReport::seconds).fold(0.0, f64::max);
     let usage = Usage::of_blocks(&share, reports).with_peaks(ranks)?;
     if json {
-        let object = summary::without_solve("broadcast", precision, seconds, &json!({ "n": n }));
-        return console::print_json(&summary::merged(object, &usage.to_json()));
+        let object = without_solve("broadcast", precision, seconds, &json!({ "n": n }));
+        return console::print_json(&merged(object, &usage.to_json()));
     }
     console::tell(format_args!("broadcast the {precision} panels of order {n} in {seconds:.3} s{usage}"));
     Ok(())

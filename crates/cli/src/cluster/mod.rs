@@ -1,9 +1,7 @@
-//! The commands on the ranks of a cluster. Every rank runs them, and only rank 0 is heard.
+//! Running on the ranks of a cluster. Every rank runs the command, and only rank 0 is heard.
 
-pub mod bench;
 pub mod launch;
 mod options;
-pub mod product;
 mod ranks;
 pub mod solve;
 mod usage;

@@ -1,8 +1,10 @@
 //! `backsolve plan`.
 
+mod traffic;
+
 use crate::args::{self, PlanFactors};
+use crate::console;
 use crate::failure::Failure;
-use crate::{console, traffic};
 use backsolve::cluster::{Plan, Prediction};
 use backsolve::{Method, Status};
 use serde_json::{Value, json};

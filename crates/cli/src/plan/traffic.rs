@@ -1,9 +1,9 @@
 //! `backsolve plan product`: what one product would send under each scheme, counted with no network.
 
 use crate::args::PlanProduct;
+use crate::bench::synthetic::Synthetic;
 use crate::console;
 use crate::failure::Failure;
-use crate::synthetic::Synthetic;
 use backsolve::Status;
 use backsolve::cluster::{Exchange, Traffic, count_traffic};
 use serde_json::{Value, json};

@@ -8,10 +8,7 @@ use plotters::prelude::*;
 const HEADROOM: f64 = 1.25;
 
 pub fn draw(panel: &Area<'_>, ranks: &[RankReport]) -> Drawn {
-    let edges = |rank: &RankReport| {
-        [0.0, rank.compute_seconds, rank.compute_seconds + rank.communication_seconds]
-            .map(|seconds| 1e3 * seconds)
-    };
+    let edges = |rank: &RankReport| [0.0, rank.compute_seconds, rank.seconds()].map(|seconds| 1e3 * seconds);
     let longest = ranks.iter().map(|rank| edges(rank)[2]).fold(1e-3, f64::max);
     let mut chart = chart(panel, "Time of each rank")
         .build_cartesian_2d(-0.5..ranks.len() as f64 - 0.5, 0.0..HEADROOM * longest)?;
