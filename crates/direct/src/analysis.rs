@@ -91,11 +91,6 @@ impl Analysis {
         Analysis { limit, ..self }
     }
 
-    /// The factorization that [`Self::factor`] makes.
-    pub fn kind(&self) -> Kind {
-        self.kind
-    }
-
     /// The same analysis for another kind, where it serves: Cholesky and LDLᴴ share theirs.
     pub fn with_kind(&self, kind: Kind) -> Option<Self> {
         let shared = matches!((&self.plan, kind), (Plan::Hermitian(_), Kind::Cholesky | Kind::Ldlt));
@@ -116,6 +111,9 @@ impl Analysis {
     ///
     /// `keep_going` is polled on this thread. After an interruption, faer's kinds (all but LU) run on in the
     /// background until they finish. Only LU uses `threads`, and its bits do not depend on their number.
+    ///
+    /// # Panics
+    /// Unless there is one value for each entry of the pattern.
     pub fn factor<T: Double>(
         &self,
         pattern: Pattern<'_>,
@@ -134,10 +132,9 @@ impl Analysis {
         &self,
         pattern: Pattern<'_>,
         values: &[T],
-        threads: usize,
         keep_going: &dyn Fn() -> bool,
     ) -> Result<Box<dyn LeastSquares<T>>, Failure> {
-        T::factor_qr(Job { analysis: self, pattern, values, threads, keep_going })
+        T::factor_qr(Job { analysis: self, pattern, values, threads: 1, keep_going })
     }
 
     fn cost(&self) -> Cost {

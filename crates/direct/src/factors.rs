@@ -28,7 +28,7 @@ pub enum Failure {
     Interrupted,
 }
 
-/// Factors of a square matrix A.
+/// Factors of a square matrix A. Every B must have as many rows as A.
 pub trait SparseFactors<T>: Send + Sync {
     /// B ← A⁻¹B
     fn solve(&self, b: MatMut<'_, T>);

@@ -74,49 +74,46 @@ impl Plan {
         let symbolic = factorize_symbolic_cholesky(a.symbolic(), Side::Lower, order, params)
             .map_err(refused(self.cost.index_bytes as usize / 8))?;
         let mut values = Buffer::new(symbolic.len_val())?;
-
-        let exact = if kind == Kind::Cholesky {
-            let mut memory =
-                workspace(symbolic.factorize_numeric_llt_scratch::<T>(Par::Seq, Default::default()))?;
-            let (stack, unchanged) = (MemStack::new(&mut memory), Default::default());
-            symbolic
-                .factorize_numeric_llt(
-                    &mut values,
-                    a,
-                    Side::Lower,
-                    unchanged,
-                    Par::Seq,
-                    stack,
-                    Default::default(),
-                )
-                .map_err(|_| Failure::NotPositive)?;
-            true
-        } else {
-            let mut memory =
-                workspace(symbolic.factorize_numeric_ldlt_scratch::<T>(Par::Seq, Default::default()))?;
-            let stack = MemStack::new(&mut memory);
-            let stand_ins = LdltRegularization {
-                dynamic_regularization_signs: None,
-                dynamic_regularization_delta: STAND_IN_PIVOT,
-                dynamic_regularization_epsilon: NEGLIGIBLE_PIVOT,
-            };
-            // An entry that overflows reaches a later pivot, where faer refuses it.
-            symbolic
-                .factorize_numeric_ldlt(
-                    &mut values,
-                    a,
-                    Side::Lower,
-                    stand_ins,
-                    Par::Seq,
-                    stack,
-                    Default::default(),
-                )
-                .map_err(|_| Failure::ZeroPivot)?;
-            values.iter().all(|value| value.larger_part() <= EXACT_GROWTH)
-                && diagonal(&symbolic, &values).iter().all(|pivot| pivot.re().abs() != STAND_IN_PIVOT)
+        let exact = match kind {
+            Kind::Cholesky => cholesky(&symbolic, a, &mut values).map(|()| true)?,
+            _ => ldlt(&symbolic, a, &mut values)?,
         };
         Ok(Factors { kind, symbolic, values, exact })
     }
+}
+
+fn cholesky<T: Field>(
+    symbolic: &SymbolicCholesky<usize>,
+    a: SparseColMatRef<'_, usize, T>,
+    l: &mut [T],
+) -> Result<(), Failure> {
+    let mut memory = workspace(symbolic.factorize_numeric_llt_scratch::<T>(Par::Seq, Default::default()))?;
+    let (stack, unchanged) = (MemStack::new(&mut memory), Default::default());
+    symbolic
+        .factorize_numeric_llt(l, a, Side::Lower, unchanged, Par::Seq, stack, Default::default())
+        .map_err(|_| Failure::NotPositive)?;
+    Ok(())
+}
+
+/// Tells whether the factors are [exact](SparseFactors::is_exact).
+fn ldlt<T: Field>(
+    symbolic: &SymbolicCholesky<usize>,
+    a: SparseColMatRef<'_, usize, T>,
+    ld: &mut [T],
+) -> Result<bool, Failure> {
+    let mut memory = workspace(symbolic.factorize_numeric_ldlt_scratch::<T>(Par::Seq, Default::default()))?;
+    let stack = MemStack::new(&mut memory);
+    let stand_ins = LdltRegularization {
+        dynamic_regularization_signs: None,
+        dynamic_regularization_delta: STAND_IN_PIVOT,
+        dynamic_regularization_epsilon: NEGLIGIBLE_PIVOT,
+    };
+    // An entry that overflows reaches a later pivot, where faer refuses it.
+    symbolic
+        .factorize_numeric_ldlt(ld, a, Side::Lower, stand_ins, Par::Seq, stack, Default::default())
+        .map_err(|_| Failure::ZeroPivot)?;
+    Ok(ld.iter().all(|value| value.larger_part() <= EXACT_GROWTH)
+        && diagonal(symbolic, ld).iter().all(|pivot| pivot.re().abs() != STAND_IN_PIVOT))
 }
 
 /// The diagonal of L for Cholesky, and D for LDLᴴ.
@@ -154,20 +151,12 @@ impl<T: Field> Factors<T> {
         for (_, mut b) in b.col_blocks(SIDES_AT_ONCE) {
             b.view().for_each(|i, j, value| packed[i + j * n] = value);
             let x = faer::MatMut::from_column_major_slice_mut(&mut packed[..n * b.cols()], n, b.cols());
-            if self.kind == Kind::Cholesky {
-                LltRef::new(&self.symbolic, &self.values).solve_in_place_with_conj(
-                    Conj::Yes,
-                    x,
-                    Par::Seq,
-                    stack,
-                );
-            } else {
-                LdltRef::new(&self.symbolic, &self.values).solve_in_place_with_conj(
-                    Conj::Yes,
-                    x,
-                    Par::Seq,
-                    stack,
-                );
+            let (symbolic, values) = (&self.symbolic, &self.values[..]);
+            match self.kind {
+                Kind::Cholesky => {
+                    LltRef::new(symbolic, values).solve_in_place_with_conj(Conj::Yes, x, Par::Seq, stack)
+                }
+                _ => LdltRef::new(symbolic, values).solve_in_place_with_conj(Conj::Yes, x, Par::Seq, stack),
             }
             b.update(|i, j, _| packed[i + j * n]);
         }

@@ -1,6 +1,7 @@
 //! How many hosts to use.
 
-use super::{Prediction, require_order};
+use super::Prediction;
+use super::share::require_order;
 use crate::ladder::low_precision_pays;
 use crate::{Error, Method, Precision, Solver};
 use backsolve_cluster::model::{Problem, measure_rate};
@@ -25,6 +26,9 @@ pub struct Plan {
 impl Solver<'_> {
     /// Predicts a solve of a real `f64` system with one right-hand side, on up to `hosts` in one row of a grid, whose
     /// links carry `megabits` a second. The method is Cholesky if this solver names it, and otherwise LU.
+    ///
+    /// # Errors
+    /// [`Error::BadOption`] unless the order is 1 to 2²⁴, the speed is positive, and there are 1 to 1024 hosts.
     pub fn plan(&self, order: usize, megabits: f64, hosts: usize) -> Result<Plan, Error> {
         require_order(order)?;
         if !(order > 0 && megabits > 0.0 && megabits.is_finite() && (1..=MOST_HOSTS).contains(&hosts)) {

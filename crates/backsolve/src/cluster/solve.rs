@@ -20,6 +20,10 @@ const COLUMNS: usize = 128;
 impl Solver<'_> {
     /// Solves AX = B on all ranks of `cluster`. `a` has this rank's rows and columns of A, and `b` its rows of B, as
     /// `share` lists them. The solution has its rows of X. The method may be `Auto`, `Lu`, `Cholesky` or `Qr`.
+    ///
+    /// # Errors
+    /// Those of [`Solver::solve`], with rows and columns counted in the whole matrix; and [`Error::BadOption`] for
+    /// another method, a part of the wrong shape, or a share of another cluster.
     pub fn solve_on<T: Element>(
         &self,
         cluster: &Cluster,
@@ -29,21 +33,7 @@ impl Solver<'_> {
     ) -> Result<Solution<T>, Error> {
         let (a, b, solver) = (a.as_matrix(), b.as_matrix(), cluster.on_own_threads(self));
         let (mut solution, ranks) = cluster.together(|| {
-            let Solver { method, precision, allow_ill_conditioned, .. } = solver;
-            let call = (method.name(), precision.name(), allow_ill_conditioned, cluster.tactics);
-            cluster.require_same(
-                "the options, the type, the layout and B's columns",
-                (call, T::NAME, share.frame.layout(), b.cols()),
-            )?;
-            cluster.require_shape(share, "A", a.shape(), share.cols().len())?;
-            cluster.require_shape(share, "B", b.shape(), b.cols())?;
-            if !matches!(method, Method::Auto | Method::Lu | Method::Cholesky | Method::Qr)
-                || solver.iteration::<T>().is_wanted() || cluster.exchange != Exchange::Auto
-            {
-                return Err(Error::BadOption(
-                    "for a dense matrix a cluster has the methods auto, lu, cholesky and qr, and no preconditioner or exchange".into(),
-                ));
-            }
+            solver.require_fit_for_dense(cluster, share, a, b)?;
             solver.run(b.rows(), b, |engine, x| {
                 let gathered = copy_if_scattered(engine, a)?;
                 let a = Spread::new(&share.frame, gathered.as_ref().map_or(a, Mat::view));
@@ -53,6 +43,31 @@ impl Solver<'_> {
         })?;
         (solution.report.seconds, solution.report.ranks) = (slowest(&ranks), ranks);
         Ok(solution)
+    }
+
+    fn require_fit_for_dense<T: Element>(
+        &self,
+        cluster: &Cluster,
+        share: &Share,
+        a: MatRef<'_, T>,
+        b: MatRef<'_, T>,
+    ) -> Result<(), Error> {
+        let Solver { method, precision, allow_ill_conditioned, .. } = *self;
+        let call = (method.name(), precision.name(), allow_ill_conditioned, cluster.tactics);
+        cluster.require_same(
+            "the options, the type, the layout and B's columns",
+            (call, T::NAME, share.frame.layout(), b.cols()),
+        )?;
+        cluster.require_shape(share, "A", a.shape(), share.cols().len())?;
+        cluster.require_shape(share, "B", b.shape(), b.cols())?;
+        if !has_spread_factors(method)
+            || self.iteration::<T>().is_wanted()
+            || cluster.exchange != Exchange::Auto
+        {
+            let rule = "has the methods auto, lu, cholesky and qr, and no preconditioner or exchange";
+            return Err(Error::BadOption(format!("for a dense matrix a cluster {rule}")));
+        }
+        Ok(())
     }
 
     pub(super) fn solve_spread<T: Element>(
@@ -96,6 +111,10 @@ impl Solver<'_> {
         }
         Ok(found.expect("there is a first block of columns").0)
     }
+}
+
+pub(super) fn has_spread_factors(method: Method) -> bool {
+    matches!(method, Method::Auto | Method::Lu | Method::Cholesky | Method::Qr)
 }
 
 /// For factors that have passed the probe and a hundred columns, and so are not worth replacing.

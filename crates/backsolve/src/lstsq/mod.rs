@@ -36,6 +36,10 @@ impl Solver<'_> {
     ///
     /// Singular values up to 2u·max(m, n)·σ₁ count as zero, and [`Report::rank`] counts the others. The method
     /// may be `auto`, `svd`, or for a matrix of full rank `qr`.
+    ///
+    /// # Errors
+    /// [`Error::RowsDiffer`] unless B has m rows; [`Error::NotFinite`]; [`Error::WrongMethod`]; [`Error::OutOfRange`] if X
+    /// does not fit its type; and [`Error::NotConverged`] if no answer passes the check.
     pub fn lstsq<T: Element>(&self, a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
         let (a, b) = (a.as_matrix(), b.as_matrix());
         let request = Request::new(self.method, a.shape(), b)?.without_iteration()?;

@@ -2,8 +2,9 @@
 
 use super::Unfinished;
 use super::iteration::{Iteration, Step};
-use super::judge::{Column, Scaling, Seen, Shifted, shift};
+use super::judge::{Column, Seen};
 use super::map::Foreign;
+use super::scaling::{Scaling, Shifted, shift};
 use crate::input::copy_of_exactly;
 use crate::{Element, Error, MatRef, Method, Preconditioner, Report, Scalar, Stop};
 use backsolve_core::{Buffer, MatMut, c64};
@@ -17,6 +18,11 @@ use std::cell::RefCell;
 const RESTART: usize = 30;
 /// A multigrid cycle that has not halved the residual in this many iterations never will.
 const IDLE_CYCLES: usize = 100;
+
+/// The iterations allowed on one column of so many rows, unless the caller `asked` for a number.
+pub(crate) fn most_iterations(asked: Option<usize>, rows: usize) -> usize {
+    asked.unwrap_or(rows.saturating_mul(10).saturating_add(1000))
+}
 
 /// One method with one preconditioner.
 pub(super) struct Stage<'a, T: Scalar> {
@@ -39,7 +45,8 @@ pub(super) struct Sides<'a, T: Element> {
     order: usize,
     /// Whether any rank has one.
     has_callback: bool,
-    system: (&'a Seen<'a, T>, &'a Scaling),
+    seen: &'a Seen<'a, T>,
+    scaling: &'a Scaling,
     b: MatRef<'a, T>,
     x: MatMut<'a, T>,
     /// The finished columns, and their worst figures.
@@ -57,13 +64,10 @@ impl<'a, T: Element> Sides<'a, T> {
         extras: &'a Iteration<'a, T>,
         engine: Engine<'a>,
         (space, order): (&'a Host<T>, usize),
-        system: (&'a Seen<'a, T>, &'a Scaling),
+        (seen, scaling): (&'a Seen<'a, T>, &'a Scaling),
         (b, mut x): (MatRef<'a, T>, MatMut<'a, T>),
     ) -> Self {
-        match extras.guess {
-            Some(guess) => engine.copy(x.view_mut(), guess),
-            None => x.fill(T::ZERO),
-        }
+        extras.start(engine, x.view_mut());
         let worst = Report { rcond: None, residual: Some(0.0), ..Report::of_nothing::<T>(engine) };
         let has_callback = space.peers().any(extras.callback.is_some());
         Sides {
@@ -72,7 +76,8 @@ impl<'a, T: Element> Sides<'a, T> {
             space,
             order,
             has_callback,
-            system,
+            seen,
+            scaling,
             b,
             x,
             done: 0,
@@ -120,47 +125,23 @@ impl<'a, T: Element> Sides<'a, T> {
     }
 
     fn solve_column(&mut self, stage: &Stage<'_, T>, made: usize) -> Result<Converged, Error> {
-        let (Iteration { solver, callback, .. }, engine, n, col) =
-            (*self.extras, self.engine, self.order, self.done);
+        let (solver, engine, n, col) = (self.extras.solver, self.engine, self.order, self.done);
         let (space, peers) = (self.space, self.space.peers());
         let (mut b, mut x) = (space.vector()?, space.vector()?);
         engine.copy(MatMut::column(&mut b), self.b.block(.., col..=col));
         engine.copy(MatMut::column(&mut x), self.x.view().block(.., col..=col));
-        let (exponent, unscaled) = self.system.1.normalize(peers, &mut b)?;
+        let (exponent, unscaled) = self.scaling.normalize(peers, &mut b)?;
         if peers.any(!shift(&mut x, -exponent).is_finite)
             || peers.all(b.iter().all(|&entry| entry == T::ZERO))
         {
             space.combine(&mut x, c64::ZERO, &[]);
         }
 
-        let most_idle = match (solver.max_iterations, stage.preconditioner) {
-            (Some(_), _) if solver.method != Method::Auto => usize::MAX,
-            (_, Preconditioner::Multigrid) => IDLE_CYCLES,
-            _ => 1000 + 10 * n.isqrt(),
-        };
-        let watch = |pace: Pace| {
-            let (iterations, steps) = (self.carried + pace.iterations, pace.iterations as f64);
-            let fraction = (col as f64 + steps / (steps + pace.remaining.max(0.0))) / self.b.cols() as f64;
-            engine.report(fraction).map_err(|_| Abort::Interrupted)?;
-            self.history.borrow_mut().push((iterations, pace.residual));
-            let step = Step { column: col, iterations, residual: pace.residual };
-            if self.has_callback && peers.any(callback.is_some_and(|callback| callback(step).is_break())) {
-                Err(End::Stopped(Stop::Callback))
-            } else if pace.idle > most_idle.max(pace.iterations / 2) {
-                Err(End::Stopped(Stop::Stagnated))
-            } else if (stage.is_too_slow)(pace, col, made + pace.iterations) {
-                Err(End::Stopped(Stop::TooSlow))
-            } else {
-                Ok(())
-            }
-        };
-        let (own, judge) = (
-            self.extras.preconditioner.map(|apply| Foreign::new(apply, peers.clone())),
-            Column::new(engine, space, self.system.0, unscaled, &b),
-        );
+        let own = self.extras.preconditioner.map(|apply| Foreign::new(apply, peers.clone()));
+        let judge = Column::new(engine, space, self.seen, unscaled, &b);
         let m = stage.built.or(own.as_ref().map(|own| own as _));
         let is_broken = m.is_none() && stage.preconditioner != Preconditioner::None;
-        let cap = solver.max_iterations.unwrap_or(n.saturating_mul(10).saturating_add(1000));
+        let cap = most_iterations(solver.max_iterations, n);
         let iteration = iterate::Iteration {
             method: match stage.method {
                 Method::Cg => Krylov::Cg,
@@ -172,7 +153,7 @@ impl<'a, T: Element> Sides<'a, T> {
             judge: &judge,
             goal: solver.tolerance.map_or(Goal::BackwardError(backward_error_limit::<T>(n)), Goal::Residual),
             cap: if is_broken { 0 } else { cap.saturating_sub(self.carried) },
-            watch: &watch,
+            watch: &|pace| self.watch(stage, made, pace),
         };
         let mut outcome = iteration.converge(&mut x)?;
         outcome.stop = outcome.stop.map(|stop| if is_broken { Stop::NoPreconditioner } else { stop });
@@ -191,5 +172,31 @@ impl<'a, T: Element> Sides<'a, T> {
             engine.copy(self.x.view_mut().block(.., col..=col), MatRef::column(&x));
         }
         Ok(outcome)
+    }
+
+    /// Hears of each iteration, and may end the stage. That had `made` so many on earlier columns.
+    fn watch(&self, stage: &Stage<'_, T>, made: usize, pace: Pace) -> Result<(), End> {
+        let (Iteration { solver, callback, .. }, column) = (*self.extras, self.done);
+        let (iterations, steps) = (self.carried + pace.iterations, pace.iterations as f64);
+        let fraction = (column as f64 + steps / (steps + pace.remaining.max(0.0))) / self.b.cols() as f64;
+        self.engine.report(fraction).map_err(|_| Abort::Interrupted)?;
+        self.history.borrow_mut().push((iterations, pace.residual));
+
+        let step = Step { column, iterations, residual: pace.residual };
+        let says_stop = || callback.is_some_and(|callback| callback(step).is_break());
+        let most_idle = match (solver.max_iterations, stage.preconditioner) {
+            (Some(_), _) if solver.method != Method::Auto => usize::MAX,
+            (_, Preconditioner::Multigrid) => IDLE_CYCLES,
+            _ => 1000 + 10 * self.order.isqrt(),
+        };
+        if self.has_callback && self.space.peers().any(says_stop()) {
+            Err(End::Stopped(Stop::Callback))
+        } else if pace.idle > most_idle.max(pace.iterations / 2) {
+            Err(End::Stopped(Stop::Stagnated))
+        } else if (stage.is_too_slow)(pace, column, made + pace.iterations) {
+            Err(End::Stopped(Stop::TooSlow))
+        } else {
+            Ok(())
+        }
     }
 }

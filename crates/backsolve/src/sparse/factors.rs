@@ -41,6 +41,11 @@ impl<T: Element> Subject<'_, T> {
     }
 }
 
+/// The type of the sparse factors of a matrix of type `T`.
+pub(super) fn precision_of_factors<T: Scalar>() -> &'static str {
+    if T::COMPLEX { c64::NAME } else { f64::NAME }
+}
+
 /// The orderings of one pattern. The last is kept, since the choice of method may have asked for it already.
 pub(crate) struct Fill {
     pub memory_limit: usize,

@@ -2,9 +2,9 @@
 
 use super::AsSparse;
 use super::budget::Budget;
-use super::factors::Fill;
+use super::factors::{Fill, precision_of_factors};
 use super::input::{checked_traits, expanded};
-use super::strategy::Outlook;
+use super::outlook::Outlook;
 use super::way::{Way, first_method};
 use crate::ladder::Rung;
 use crate::matrix::Matrix;
@@ -30,7 +30,7 @@ impl Solver<'_> {
                 is_dominant: false,
                 structure: Structure::Sparse,
                 method: Method::Qr,
-                precision: if T::COMPLEX { "c64" } else { "f64" },
+                precision: precision_of_factors::<T>(),
             };
             if is_square && a.rows() > 0 {
                 self.inspect_way(engine, (&a, &traits), &mut found)?;

@@ -1,14 +1,14 @@
 //! What a caller can add to an iterative solve, and the calls that take it.
 
 use super::columns::{Sides, Stage};
-use super::judge::{Scaling, Seen};
+use super::judge::Seen;
 use super::map::Foreign;
+use super::scaling::Scaling;
 use super::{AsSparse, compressed};
-use crate::Report;
 use crate::input::{require_finite, require_rows, require_square};
 use crate::matrix::Matrix;
 use crate::route::Route;
-use crate::{AsMatrix, Element, Error, MatRef, Method, Preconditioner, Solution, Solver};
+use crate::{AsMatrix, Element, Error, MatRef, Method, Preconditioner, Report, Solution, Solver};
 use backsolve_core::MatMut;
 use backsolve_dense::Engine;
 use backsolve_iterate::{Host, Peers};
@@ -61,7 +61,8 @@ impl<'a> Solver<'a> {
 }
 
 impl<'a, T: Element> Iteration<'a, T> {
-    /// Where an iteration starts, in the shape of B. Factors have no use for it.
+    /// Where an iteration starts, in the shape of B. Factors have no use for it, but a solve still
+    /// refuses one that has another shape or is not finite.
     pub fn guess(self, x: &'a (impl AsMatrix<T> + ?Sized)) -> Self {
         Iteration { guess: Some(x.as_matrix()), ..self }
     }
@@ -94,6 +95,10 @@ impl<'a, T: Element> Iteration<'a, T> {
     }
 
     /// Solves AX = B for a square A that is known only by its products. The method `auto` is GMRES.
+    ///
+    /// # Errors
+    /// [`Error::Unfinished`] if it does not converge, [`Error::WrongMethod`] for a direct method, and
+    /// [`Error::BadOption`] for a named preconditioner, since those need the entries.
     pub fn solve_operator(&self, a: Apply<'_, T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
         let (b, asked) = (b.as_matrix(), self.solver.method);
         let method = if asked == Method::Auto { Method::Gmres } else { asked };
@@ -115,13 +120,8 @@ impl<'a, T: Element> Iteration<'a, T> {
             let seen = Seen::probed(&space, &a)?;
             let scaling = Scaling::Uniform(a.exponent());
             let mut sides = Sides::new(self, engine, (&space, b.rows()), (&seen, &scaling), (b, x));
-            match sides.advance(&Stage {
-                method,
-                a: &a,
-                preconditioner,
-                built: None,
-                is_too_slow: &|_, _, _| false,
-            })? {
+            let stage = Stage { method, a: &a, preconditioner, built: None, is_too_slow: &|_, _, _| false };
+            match sides.advance(&stage)? {
                 (report, None) => Ok(report),
                 (report, Some(stop)) => Err(sides.unfinished(stop, report)),
             }
@@ -175,6 +175,14 @@ impl<'a, T: Element> Iteration<'a, T> {
             }
         }
         Ok(())
+    }
+
+    /// X ← the guess, or else zero.
+    pub(crate) fn start(&self, engine: Engine<'_>, mut x: MatMut<'_, T>) {
+        match self.guess {
+            Some(guess) => engine.copy(x, guess),
+            None => x.fill(T::ZERO),
+        }
     }
 
     /// Whether the options ask for an iteration.

@@ -1,7 +1,7 @@
 //! A map of the caller's as an operator, scaled into range.
 
 use super::iteration::Apply;
-use super::judge::{is_extreme, shift};
+use super::scaling::{is_extreme, shift};
 use crate::Scalar;
 use backsolve_core::{Buffer, Real};
 use backsolve_iterate::{Abort, Host, Operator, Peers};

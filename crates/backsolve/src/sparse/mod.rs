@@ -12,6 +12,8 @@ mod judge;
 mod map;
 mod nas;
 mod operator;
+mod outlook;
+mod scaling;
 pub(crate) mod strategy;
 mod unfinished;
 mod way;
@@ -22,6 +24,7 @@ pub use operator::Operator;
 pub use unfinished::Unfinished;
 
 pub(crate) use budget::Budget;
+pub(crate) use columns::most_iterations;
 pub(crate) use input::{compressed, expanded};
 
 use crate::input::require_square;
@@ -30,6 +33,11 @@ use crate::{AsMatrix, Element, Error, Factorization, Solution, Solver};
 impl Solver<'_> {
     /// Solves AX = B for a sparse, square A, by factoring or by iterating. Neither is changed.
     ///
+    /// # Errors
+    /// Those of [`Solver::solve`]; [`Error::Pattern`] for broken arrays; [`Error::FactorsTooLarge`] past the memory limit;
+    /// and [`Error::Unfinished`], with the best iterate, if an iteration fails and no factors can take over.
+    ///
+    /// # Examples
     /// ```
     /// use backsolve::{Solver, SparseRef};
     ///
@@ -46,6 +54,9 @@ impl Solver<'_> {
     }
 
     /// Factors a sparse, square A for later solves. Sparse factors are always of double precision.
+    ///
+    /// # Errors
+    /// As for [`Self::solve_sparse`], but no iteration can stand in for factors that do not fit.
     pub fn factor_sparse<T: Element>(&self, a: impl AsSparse<T>) -> Result<Factorization<T>, Error> {
         require_square(a.shape())?;
         self.keep_factors(a.shape().0, |route, sides| {

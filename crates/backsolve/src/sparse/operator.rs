@@ -36,6 +36,9 @@ struct Tuned<T: Scalar> {
 
 impl Solver<'_> {
     /// Copies A, of any shape, for products on this solver's threads.
+    ///
+    /// # Errors
+    /// [`Error::Pattern`] for broken arrays, [`Error::NotFinite`] and [`Error::OutOfMemory`].
     pub fn operator<T: Element>(&self, a: impl AsSparse<T>) -> Result<Operator<T>, Error> {
         self.with_engine(|engine| {
             let (engine, a) = (Engine { team: engine.team, ..Engine::default() }, a.to_csr(engine.team)?);
@@ -56,14 +59,15 @@ impl<T: Element> Operator<T> {
         self.plain.product.storage()
     }
 
-    /// y ← Ax, with no allocation for y.
+    /// y ← Ax, with no allocation for y. Lengths that are not A's give [`Error::WrongLength`]. A NaN or an infinity in
+    /// x reaches only the rows that use it.
     pub fn apply(&self, x: &[T], y: &mut [T]) -> Result<(), Error> {
         let (rows, cols) = AsSparse::shape(self);
         require_len("x", x.len(), cols).and(require_len("y", y.len(), rows))?;
         self.plain.apply(self.engine, x, y)
     }
 
-    /// AX, AᵀX or AᴴX, with no gaps in memory.
+    /// AX, AᵀX or AᴴX, with no gaps in memory. An X with the wrong number of rows gives [`Error::WrongLength`].
     pub fn multiply(&self, transpose: Transpose, x: impl AsMatrix<T>) -> Result<Mat<T>, Error> {
         let (a, x) = (if transpose == Transpose::No { &self.plain } else { self.adjoint()? }, x.as_matrix());
         require_len("x", x.rows(), a.rows.cols())?;

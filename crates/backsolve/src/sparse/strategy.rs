@@ -1,115 +1,22 @@
-//! The choice of Krylov method and preconditioner: start with the cheapest that may work, and move on early.
+//! Iterates with one pair of method and preconditioner after another, until one converges.
 
 use super::Iteration;
 use super::budget::Budget;
 use super::columns::{Sides, Stage};
-use super::judge::{Scaling, Seen};
+use super::judge::Seen;
+use super::outlook::{Outlook, Pair, is_outpaced, may_succeed, weight};
+use super::scaling::Scaling;
 use crate::ladder::asymmetry;
 use crate::matrix::Matrix;
-use crate::{Attempt, Element, Error, MatRef, Method, Preconditioner, Report, Setback, Stop, Structure};
+use crate::{
+    Attempt, Element, Error, MatRef, Method, Preconditioner, Report, Setback, Solver, Stop, Structure,
+};
 use backsolve_core::{Buffer, MatMut};
 use backsolve_dense::Engine;
 use backsolve_iterate::{Host, Operator, Pace, Peers};
-use backsolve_sparse::{Border, Csr, Incomplete, Jacobi, Multigrid, Symmetry, Traits, lies_on_diagonals};
-
-/// Below this order multigrid does not repay its set-up.
-const MULTIGRID_ORDER: usize = 2000;
-/// Jacobi's preconditioner alone is fast on rows whose rest is under this share of their diagonal entry.
-const WEAK_COUPLING: f64 = 0.9;
-
-/// A method with a preconditioner. [`Preconditioner::Auto`] here stands for the caller's own.
-type Pair = (Method, Preconditioner);
-
-/// What is known of the matrix.
-#[derive(Clone, Copy)]
-pub(super) struct Outlook<'a> {
-    pub order: usize,
-    pub traits: &'a Traits,
-    pub is_hermitian: bool,
-    /// Whether its entries lie along diagonals, as on a grid, where Jacobi's iterations grow with the width.
-    pub is_grid: bool,
-}
-
-impl Outlook<'_> {
-    fn may_be_definite(self) -> bool {
-        self.is_hermitian && self.traits.signs[..2].contains(&self.order)
-    }
-
-    /// What to try, in order. `preconditioner` is `None` if it is ours to choose.
-    pub fn pairs(self, asked: Method, preconditioner: Option<Preconditioner>) -> Vec<Pair> {
-        use Preconditioner::{Ic, Ilu, Jacobi, Multigrid};
-        let method_for = |preconditioner| match (asked, preconditioner) {
-            (Method::Auto, _) if self.may_be_definite() => Method::Cg,
-            (Method::Auto, Jacobi | Preconditioner::None) if self.is_hermitian => Method::Minres,
-            (Method::Auto, Multigrid | Preconditioner::Auto) => Method::Gmres,
-            (Method::Auto, _) => Method::Bicgstab,
-            _ => asked,
-        };
-        let Traits { coupling, signs, .. } = *self.traits;
-        // A cycle is not quite linear, which only the flexible methods allow.
-        let has_levels = self.order >= MULTIGRID_ORDER
-            && coupling > WEAK_COUPLING
-            && self.traits.is_diffusive(self.order)
-            && matches!(method_for(Multigrid), Method::Cg | Method::Gmres);
-        let factors = match method_for(Jacobi) {
-            _ if self.may_be_definite() => Some(Ic),
-            Method::Cg | Method::Minres => None,
-            _ => Some(Ilu).filter(|_| 2 * signs[2] <= self.order),
-        };
-        let ours = [
-            Some(Jacobi).filter(|_| !(has_levels && self.is_grid)),
-            Some(Multigrid).filter(|_| has_levels),
-            factors,
-        ];
-        let preconditioners: Vec<_> =
-            preconditioner.map_or_else(|| ours.into_iter().flatten().collect(), |one| vec![one]);
-        let mut pairs: Vec<_> = preconditioners.into_iter().map(|one| (method_for(one), one)).collect();
-        if asked == Method::Auto {
-            pairs.extend(match pairs[pairs.len() - 1] {
-                (Method::Cg, Preconditioner::Auto | Multigrid | Ilu) => Some((Method::Gmres, pairs[0].1)),
-                (Method::Cg, _) => Some((Method::Minres, preconditioner.unwrap_or(Jacobi))),
-                (Method::Bicgstab, last) => Some((Method::Gmres, last)),
-                _ => None,
-            });
-        }
-        pairs
-    }
-}
-
-/// Whether `next` has a chance where `last` stopped so.
-fn may_succeed(last: Pair, stop: Stop, next: Pair) -> bool {
-    match (next.0, stop) {
-        (_, Stop::Callback | Stop::ToleranceTooTight | Stop::Cap) => false,
-        (Method::Cg, Stop::Indefinite) => false,
-        (Method::Minres, _) if last.0 == Method::Cg => {
-            matches!(stop, Stop::Indefinite | Stop::NoPreconditioner)
-        }
-        _ => last.1 != next.1 || !matches!(stop, Stop::TooSlow | Stop::NoPreconditioner),
-    }
-}
-
-/// The cost of one iteration, in those of CG with Jacobi's preconditioner.
-fn weight((method, preconditioner): Pair) -> f64 {
-    let applied = match preconditioner {
-        Preconditioner::None | Preconditioner::Jacobi => 1.0,
-        _ => 4.0,
-    };
-    match method {
-        Method::Bicgstab => 2.0 * applied,
-        Method::Gmres => applied + 3.0,
-        _ => applied,
-    }
-}
-
-/// Whether the `next` preconditioner is likely to finish sooner than the iterations that lie ahead.
-fn is_outpaced(pace: Pace, now: Pair, next: Option<&Pair>) -> bool {
-    let (least_spent, most_ahead) = match next.map(|pair| pair.1).filter(|&next| next != now.1) {
-        Some(Preconditioner::Multigrid) => (10.0, 150.0),
-        Some(Preconditioner::Ic | Preconditioner::Ilu) => (150.0, 1500.0),
-        _ => return false,
-    };
-    pace.iterations as f64 * weight(now) >= least_spent && !(pace.remaining * weight(now) <= most_ahead)
-}
+use backsolve_sparse::{
+    AnyProduct, Border, Csr, Incomplete, Jacobi, Multigrid, Symmetry, Traits, lies_on_diagonals,
+};
 
 /// The entry in a report's list for the iteration that `report` describes.
 pub(super) fn attempt(report: &Report, stop: Stop) -> Attempt {
@@ -127,6 +34,47 @@ fn refuse_if_floating<T: Element>(engine: Engine<'_>, peers: &Peers, a: &Csr<'_,
     if rcond <= 2.0 * T::ROUNDOFF { Err(Error::Singular { rcond }) } else { Ok(()) }
 }
 
+/// For a matrix that is not Hermitian.
+fn refuse_if_symmetry_is_needed<T: Element>(
+    solver: &Solver<'_>,
+    peers: &Peers,
+    a: &Csr<'_, T>,
+) -> Result<(), Error> {
+    let reason = || asymmetry(peers.is_alone().then(|| Matrix::sparse(a)), T::ROUNDOFF.sqrt());
+    match (solver.method, solver.preconditioner) {
+        (method @ (Method::Cg | Method::Minres), _) => Err(Error::WrongMethod { method, reason: reason() }),
+        (_, Preconditioner::Ic) => Err(Error::BadOption(format!(
+            "preconditioner ic does not fit this matrix: {}; use ilu",
+            reason()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Builds that of a pair, unless it is not ours, or breaks down on some rank.
+fn preconditioner<'a, T: Element>(
+    engine: Engine<'a>,
+    space: &Host<T>,
+    (a, border, product): (&'a Csr<'a, T>, &dyn Border<T>, &'a AnyProduct<T>),
+    (method, kind): Pair,
+    may_be_definite: bool,
+) -> Result<Option<Box<dyn Operator<Host<T>> + 'a>>, Error> {
+    Ok(match kind {
+        Preconditioner::Jacobi => {
+            Some(Box::new(Jacobi::new(space.clone(), a, may_be_definite, method == Method::Minres)?))
+        }
+        Preconditioner::Multigrid => {
+            Some(Box::new(Multigrid::new(engine, (a, border), product, may_be_definite)?))
+        }
+        Preconditioner::Ic | Preconditioner::Ilu => {
+            let factors = Incomplete::new(engine, a, kind == Preconditioner::Ic)?;
+            let is_sound = space.peers().all(factors.is_some());
+            factors.filter(|_| is_sound).map(|factors| Box::new(factors) as _)
+        }
+        Preconditioner::Auto | Preconditioner::None => None,
+    })
+}
+
 /// Solves AX = B by iterating, for finite A and B. `traits` are those of the whole matrix.
 pub(crate) fn solve<T: Element>(
     extras: &Iteration<'_, T>,
@@ -137,16 +85,8 @@ pub(crate) fn solve<T: Element>(
 ) -> Result<Report, Error> {
     let (solver, order, peers) = (extras.solver, border.order(a), border.peers());
     let is_hermitian = border.symmetry(engine.team, a)? >= Symmetry::Near;
-    let wants_hermitian = matches!(solver.method, Method::Cg | Method::Minres);
-    if !is_hermitian && (wants_hermitian || solver.preconditioner == Preconditioner::Ic) {
-        let (method, reason) =
-            (solver.method, asymmetry(peers.is_alone().then(|| Matrix::sparse(a)), T::ROUNDOFF.sqrt()));
-        return Err(match wants_hermitian {
-            true => Error::WrongMethod { method, reason },
-            false => {
-                Error::BadOption(format!("preconditioner ic does not fit this matrix: {reason}; use ilu"))
-            }
-        });
+    if !is_hermitian {
+        refuse_if_symmetry_is_needed(&solver, &peers, a)?;
     }
     let scaling = Scaling::of(a, traits, !is_hermitian && extras.preconditioner.is_none());
     let scaled = scaling.apply(engine, a)?;
@@ -165,23 +105,7 @@ pub(crate) fn solve<T: Element>(
             continue;
         }
         abandoned.extend(last.take().map(|(_, report, stop)| attempt(&report, stop)));
-        let built: Option<Box<dyn Operator<Host<T>>>> = match pair.1 {
-            Preconditioner::Jacobi => Some(Box::new(Jacobi::new(
-                space.clone(),
-                a,
-                outlook.may_be_definite(),
-                pair.0 == Method::Minres,
-            )?)),
-            Preconditioner::Multigrid => {
-                Some(Box::new(Multigrid::new(engine, (a, border), &product, outlook.may_be_definite())?))
-            }
-            Preconditioner::Ic | Preconditioner::Ilu => {
-                let factors = Incomplete::new(engine, a, pair.1 == Preconditioner::Ic)?;
-                let is_sound = peers.all(factors.is_some());
-                factors.filter(|_| is_sound).map(|factors| Box::new(factors) as _)
-            }
-            Preconditioner::Auto | Preconditioner::None => None,
-        };
+        let built = preconditioner(engine, &space, (a, border, &product), pair, outlook.may_be_definite())?;
         let is_too_slow = |pace: Pace, done: usize, made: usize| {
             is_outpaced(pace, pair, pairs.get(index + 1))
                 || (solver.method == Method::Auto

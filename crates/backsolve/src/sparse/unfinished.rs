@@ -1,5 +1,6 @@
 //! What is left of an iteration that failed.
 
+use super::factors::precision_of_factors;
 use super::strategy::attempt;
 use crate::{Attempt, Error, Mat, Method, Report, Scalar, Setback, Solver, Stop};
 use std::any::Any;
@@ -40,8 +41,7 @@ impl Unfinished {
                 Ok(outcome)
             }
             Err(Error::FactorsTooLarge { method, bytes, limit }) => {
-                let (precision, reason) =
-                    (if T::COMPLEX { "c64" } else { "f64" }, Setback::TooLarge { bytes, limit });
+                let (precision, reason) = (precision_of_factors::<T>(), Setback::TooLarge { bytes, limit });
                 self.report.abandoned.push(Attempt { method, precision, reason });
                 Err(Error::Unfinished(self))
             }

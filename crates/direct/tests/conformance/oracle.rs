@@ -61,7 +61,7 @@ impl<T: Double> Sparse<T> {
     }
 
     pub fn factor_qr(&self) -> Result<Box<dyn LeastSquares<T>>, Failure> {
-        Analysis::new(Kind::Qr, self.pattern())?.factor_qr(self.pattern(), &self.values, 1, &|| true)
+        Analysis::new(Kind::Qr, self.pattern())?.factor_qr(self.pattern(), &self.values, &|| true)
     }
 }
 

@@ -24,7 +24,8 @@ pub fn balanced_rows(entries_per_row: &[u32], ranks: usize) -> Vec<Range<usize>>
 }
 
 impl Cluster {
-    /// All rows of X on rank 0, from each rank's own, which follow those of the ranks before it.
+    /// All rows of X on rank 0, from each rank's own, which follow those of the ranks before it. It is an error if
+    /// the columns or the type differ between ranks.
     pub fn collect_rows<T: Element>(&self, own_rows: impl AsMatrix<T>) -> Result<Option<Mat<T>>, Error> {
         let own = own_rows.as_matrix();
         let (whole, _) = self.together(|| {

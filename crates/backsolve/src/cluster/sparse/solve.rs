@@ -1,6 +1,7 @@
 //! A sparse solve on a cluster: the iteration of one machine over spread vectors, or else dense spread factors.
 
 use super::{Exchange, explained};
+use crate::cluster::solve::has_spread_factors;
 use crate::cluster::{Cluster, slowest};
 use crate::input::{copy_of_exactly, require_finite, require_rows};
 use crate::sparse::{Budget, Unfinished, expanded, strategy};
@@ -18,6 +19,10 @@ impl Solver<'_> {
     /// follow those of the ranks before it. `b` and the solution have the same rows.
     ///
     /// `Lu`, `Cholesky` and `Qr` use dense factors, as `Auto` does for a small matrix or after a failed iteration.
+    ///
+    /// # Errors
+    /// Those of [`Solver::solve_sparse`]; [`Error::BadOption`] for another direct method; and [`Error::NoWindows`] if
+    /// [`Exchange::Push`] cannot run. A best iterate has this rank's rows.
     pub fn solve_sparse_on<T: Element>(
         &self,
         cluster: &Cluster,
@@ -82,9 +87,7 @@ impl<'a, T: Element> Job<'a, T> {
             "the options and B's columns",
             (names, limits, extras.preconditioner.is_some(), b.cols()),
         )?;
-        if !(method.is_iterative()
-            || matches!(method, Method::Auto | Method::Lu | Method::Cholesky | Method::Qr))
-        {
+        if !(method.is_iterative() || has_spread_factors(method)) {
             let methods = "auto, cg, minres, gmres, bicgstab, lu, cholesky and qr";
             return Err(Error::BadOption(format!("a cluster has the methods {methods} for a sparse matrix")));
         } else if cluster.exchange != Exchange::Auto && method != Method::Auto && !method.is_iterative() {
@@ -127,10 +130,7 @@ impl<'a, T: Element> Job<'a, T> {
         };
         let (a, b) =
             (split.move_rows(&cluster.network, &even, engine.team, a)?, cluster.moved([split, &even], b)?);
-        match extras.guess {
-            Some(guess) => engine.copy(x.view_mut(), guess),
-            None => x.fill(T::ZERO),
-        }
+        extras.start(engine, x.view_mut());
         let guess = cluster.moved([split, &even], x.view())?;
         let mut even_x = Mat::new(b.rows(), b.cols(), Layout::ColMajor)?;
         let job = Job { extras: extras.guess(&guess), split: even.clone(), a: &a, b: b.view(), ..*self };

@@ -28,6 +28,11 @@ impl Solver<'_> {
     /// The rank and the check are those of [`Solver::lstsq`]. The method may also be [`Method::Lsmr`], after which
     /// [`Report::rank`] may be unknown.
     ///
+    /// # Errors
+    /// Those of [`Solver::lstsq`]; [`Error::Pattern`] for broken arrays; [`Error::FactorsTooLarge`] if a named method would
+    /// pass the memory limit; and [`Error::Unfinished`], with the best iterate, if LSMR fails and no factors fit.
+    ///
+    /// # Examples
     /// ```
     /// let a = backsolve::SparseRef::coo((3, 2), &[0, 1], &[0, 0], &[1.0f64, 1.0]);
     /// let solution = backsolve::lstsq_sparse(a, [1.0, 3.0, 7.0])?;

@@ -49,7 +49,7 @@ impl<W: Element + Double> SparseQr<W> {
         analysis: &Analysis,
     ) -> Result<Option<Self>, Error> {
         let (tall, keep_going) = (problem.tall(), || engine.report(0.0).is_ok());
-        let factored = analysis.factor_qr(pattern(tall), tall.values(), engine.team.size(), &keep_going);
+        let factored = analysis.factor_qr(pattern(tall), tall.values(), &keep_going);
         let Some(factors) = unless_dependent(factored)? else { return Ok(None) };
 
         let (length, order) = (tall.rows(), tall.cols());

@@ -6,6 +6,7 @@ use super::problem::Problem;
 use super::qr::{SparseQr, analyse};
 use crate::lstsq::pseudoinverse::Pseudoinverse;
 use crate::lstsq::request::{Request, report};
+use crate::sparse::most_iterations;
 use crate::{Attempt, Element, Error, MatRef, Method, Report, Setback, Stop};
 use backsolve_core::MatMut;
 use backsolve_dense::Engine;
@@ -55,7 +56,7 @@ impl<'a, W: Element + Double> Way<'a, W> {
     ) -> Result<&'k Iteration<'a, W>, Error> {
         let mut iteration =
             kept.take().map_or_else(|| Iteration::new(self.engine, self.request, self.problem), Ok)?;
-        iteration.cap = steps.min(self.max_iterations.unwrap_or(10 * self.problem.tall().rows() + 1000));
+        iteration.cap = steps.min(most_iterations(self.max_iterations, self.problem.tall().rows()));
         Ok(kept.insert(iteration))
     }
 
