@@ -89,8 +89,8 @@ fn gzip_is_held_to_its_header_and_to_the_memory() {
 fn numbers_may_unpack_to_any_multiple_of_their_size() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.mtx.gz");
-    let file = gzipped_array("4000 4000", "1.0000000000000000000000000000\n", 16);
-    assert!(16_000_000 * 31 > 400 * file.len());
+    let file = gzipped_array("4000 5000", "1.0000000000000000000000000000\n", 20);
+    assert!(20_000_000 * 31 > (256 << 20) + 200 * file.len());
     fs::write(&path, file).unwrap();
     let a = backsolve_io::read(&path).unwrap().matrix.cast::<f64>().unwrap();
     assert!(a.rows() == 4000 && a.as_slice().iter().all(|&entry| entry == 1.0));
