@@ -2,16 +2,19 @@
 
 mod buffer;
 mod mat;
+mod offer;
 mod pool;
 mod random;
 mod scalar;
 mod stack;
 mod team;
+pub mod trace;
 pub mod vector;
 mod view;
 
 pub use buffer::{Buffer, HUGE_PAGE, OutOfMemory, ensure_memory, memory_limit};
 pub use mat::{Layout, Mat, padded_stride};
+pub use offer::Offer;
 pub use random::Random;
 pub use scalar::{Real, Scalar, c32, c64};
 pub use stack::StackRef;

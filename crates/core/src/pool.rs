@@ -6,19 +6,40 @@
 use crate::Backoff;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::{Mutex, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 /// How long an idle helper stays awake. Waking it takes longer than many of a solve's steps.
 const LINGER: Duration = Duration::from_micros(300);
+/// Each member wakes this many others. A system call for every helper would hold the caller up.
+const FAN_OUT: usize = 8;
 
 struct Job<'a> {
     work: &'a (dyn Fn(usize) + Sync),
-    members: usize,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    /// Members 1 and up.
+    helpers: &'a [Thread],
+    panic: Panic,
+}
+
+/// Carries a panic to the thread whose work it was.
+#[derive(Default)]
+pub(crate) struct Panic(Mutex<Option<Box<dyn Any + Send>>>);
+
+impl Panic {
+    pub fn catch(&self, work: impl FnOnce()) {
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(payload);
+        }
+    }
+
+    pub fn resume(self) {
+        if let Some(payload) = self.0.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            resume_unwind(payload);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -66,10 +87,10 @@ impl Pool {
             self.inside.fetch_add(1, SeqCst);
             // SAFETY: `run` withdraws its job and then waits until `inside` is zero, before the job dies.
             let job = unsafe { self.job.load(SeqCst).cast::<Job<'_>>().as_ref() };
-            if let Some(job) = job.filter(|job| member < job.members) {
+            if let Some(job) = job.filter(|job| member <= job.helpers.len()) {
                 job.run_as(member);
             }
-            let wanted = job.is_none_or(|job| member < job.members);
+            let wanted = job.is_none_or(|job| member <= job.helpers.len());
             self.inside.fetch_sub(1, SeqCst);
             if wanted {
                 (idle_since, backoff) = (Instant::now(), Backoff::default());
@@ -80,9 +101,8 @@ impl Pool {
 
 impl Job<'_> {
     fn run_as(&self, member: usize) {
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| (self.work)(member))) {
-            *self.panic.lock().expect("nothing panics under this lock") = Some(payload);
-        }
+        self.helpers.iter().skip(member * FAN_OUT).take(FAN_OUT).for_each(Thread::unpark);
+        self.panic.catch(|| (self.work)(member));
     }
 }
 
@@ -107,16 +127,14 @@ pub(crate) fn run(members: usize, work: &(dyn Fn(usize) + Sync)) {
         }
     }
 
-    let job = Job { work, members, panic: Mutex::new(None) };
+    let job = Job { work, helpers: &helpers[..helpers.len().min(members - 1)], panic: Panic::default() };
     pool.job.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
     pool.jobs_posted.fetch_add(1, Release);
-    helpers.iter().take(members - 1).for_each(Thread::unpark);
     job.run_as(0);
     pool.job.store(std::ptr::null_mut(), SeqCst);
     Backoff::until(|| pool.inside.load(SeqCst) == 0);
 
+    let panic = job.panic;
     drop(helpers);
-    if let Ok(Some(payload)) = job.panic.into_inner() {
-        resume_unwind(payload);
-    }
+    panic.resume();
 }

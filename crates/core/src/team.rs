@@ -1,7 +1,8 @@
 //! Ways to share work among threads. How work is cut never depends on which threads turn up, so
 //! neither do the bits of a result.
 
-use crate::{MatMut, MatRef, Scalar, pool};
+use crate::trace::{self, Mark};
+use crate::{MatMut, MatRef, Scalar, offer, pool};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, OnceLock};
@@ -54,11 +55,19 @@ impl Team {
     /// Calls `work(member)` on the caller's thread as member 0, and on any others that arrive in time.
     /// So member 0 must be able to finish all the work, and a member may be called twice.
     pub fn run(self, work: &(dyn Fn(usize) + Sync)) {
-        if self.0 == 1 { work(0) } else { pool::run(self.0, work) }
+        if trace::note(Mark::Fork(self.0)) {
+            work(0);
+            trace::note(Mark::Join);
+        } else if self.0 == 1 {
+            work(0);
+        } else {
+            pool::run(self.0, work);
+        }
     }
 
     /// Calls `work` once on each item. Each member starts on its own run of items, which keeps data in the
-    /// same cache from one call to the next, and then helps with the others' runs.
+    /// same cache from one call to the next, and then helps with the others' runs. While the pool is busy the caller
+    /// does them all, unless it hosts an [`crate::Offer`].
     pub fn for_each<I: Send>(self, items: impl IntoIterator<Item = I>, work: impl Fn(I) + Sync) {
         if self.0 == 1 {
             return items.into_iter().for_each(work);
@@ -71,7 +80,12 @@ impl Team {
     pub fn for_each_growing<I: Send>(self, items: impl IntoIterator<Item = I>, work: impl Fn(I) + Sync) {
         let items: Vec<_> = items.into_iter().collect();
         let (team, items) = (self.at_most(items.len()), Mutex::new(items));
-        team.run(&|_| std::iter::from_fn(|| items.lock().ok()?.pop()).for_each(&work));
+        team.run(&|_| {
+            for item in std::iter::from_fn(|| items.lock().ok()?.pop()) {
+                trace::note(Mark::Item(0));
+                work(item);
+            }
+        });
     }
 
     /// Like [`Self::for_each`], with the results in the order of the items.
@@ -90,12 +104,25 @@ impl Team {
 
     fn share(self, count: usize, work: &(dyn Fn(usize) + Sync)) {
         let team = self.at_most(count);
+        if trace::note(Mark::Fork(team.0)) {
+            for index in 0..count {
+                trace::note(Mark::Item(0));
+                work(index);
+            }
+            trace::note(Mark::Join);
+            return;
+        } else if offer::share(count, work) {
+            return;
+        }
         let start = |run: usize| run * count / team.0;
         let cursors: Vec<_> = (0..team.0).map(|run| AtomicUsize::new(start(run))).collect();
         team.run(&|member| {
             for run in (member..team.0).chain(0..member) {
-                let claims = std::iter::repeat_with(|| cursors[run].fetch_add(1, Relaxed));
-                claims.take_while(|&index| index < start(run + 1)).for_each(work);
+                // Every member visits every run, so a spent one must cost no write.
+                let (cursor, end) = (&cursors[run], start(run + 1));
+                let claim =
+                    || cursor.fetch_update(Relaxed, Relaxed, |next| (next < end).then_some(next + 1)).ok();
+                std::iter::from_fn(claim).for_each(work);
             }
         });
     }
@@ -119,6 +146,7 @@ impl Team {
             while let Some(slot) = blocks.get(next.fetch_add(1, Relaxed)) {
                 let (first, block) = take(slot);
                 let _publish = Publish { finished: &finished.rows, first, end: first + block.rows() };
+                trace::note(Mark::Item(first));
                 work(first, block, &finished);
             }
         });
@@ -138,6 +166,7 @@ pub struct Finished<'a, T> {
 impl<T: Scalar> Finished<'_, T> {
     /// Waits for `rows`, which must lie above the caller's own block.
     pub fn rows(&self, rows: std::ops::Range<usize>) -> MatRef<'_, T> {
+        trace::note(Mark::Wait(rows.end));
         Backoff::until(|| self.rows.load(Acquire) >= rows.end);
         self.all.block(rows, ..)
     }
