@@ -25,10 +25,20 @@ impl<R: Real> LineSizes<R> {
         Magnitudes { max: &mut self.max[range.clone()], sum: &mut self.sum[range] }
     }
 
-    /// Adds the entries that `other` measured, in the lines from `first` on.
-    fn absorb(&mut self, first: usize, other: &Self) {
-        self.max[first..].iter_mut().zip(&other.max).for_each(|(max, &other)| *max = max.larger(other));
-        self.sum[first..].iter_mut().zip(&other.sum).for_each(|(sum, &other)| *sum += other);
+    /// The sizes of `len` lines from `parts`, each of which measured some entries of the leading lines.
+    fn total<T: Element<Real = R>>(engine: Engine<'_>, len: usize, parts: &[Self]) -> Self {
+        // Each thread made a part or more, so the work here grows with their number.
+        let engine = engine.for_pass::<T>(2 * len * parts.len());
+        let (mut total, run) = (Self::zeros(len), engine.share(len, 1024, 16));
+        let runs = total.max.chunks_mut(run).zip(total.sum.chunks_mut(run)).enumerate();
+        engine.team.for_each(runs, |(index, (max, sum))| {
+            let first = index * run;
+            for part in parts.iter().filter(|part| first < part.max.len()) {
+                max.iter_mut().zip(&part.max[first..]).for_each(|(max, &part)| *max = max.larger(part));
+                sum.iter_mut().zip(&part.sum[first..]).for_each(|(sum, &part)| *sum += part);
+            }
+        });
+        total
     }
 }
 
@@ -66,17 +76,15 @@ pub fn survey<T: Element, U: Element>(
             let copy = copy.as_mut().map(|copy| copy.view_mut().block(rows.clone(), cols.clone()));
             survey_tile(engine, tile, scales, (sizes.rows.part(rows), sizes.cols.part(cols)), copy);
         }
-        (top, sizes)
+        sizes
     });
     if parts.len() == 1 {
-        return parts.swap_remove(0).1;
+        return parts.swap_remove(0);
     }
-    let mut sizes = Sizes { rows: LineSizes::zeros(a.rows()), cols: LineSizes::zeros(a.cols()) };
-    for (top, part) in parts {
-        sizes.rows.absorb(top, &part.rows);
-        sizes.cols.absorb(0, &part.cols);
-    }
-    sizes
+    let (rows, cols): (Vec<_>, Vec<_>) = parts.into_iter().map(|part| (part.rows, part.cols)).unzip();
+    let (max, sum): (Vec<_>, Vec<_>) = rows.into_iter().map(|part| (part.max, part.sum)).unzip();
+    let rows = LineSizes { max: max.concat(), sum: sum.concat() };
+    Sizes { rows, cols: LineSizes::total::<T>(engine, a.cols(), &cols) }
 }
 
 /// If `a` is exactly Hermitian, measures DAD for D = diag(`scales`), and stores its lower triangle in the
@@ -91,12 +99,16 @@ pub fn survey_hermitian<T: Element, U: Element>(
     // The transpose of a Hermitian matrix is its conjugate.
     let (a, conjugate) = if a.has_contiguous_rows() { (a, false) } else { (a.t(), T::COMPLEX) };
     let engine = engine.for_pass::<T>(n * n);
-    let (height, width) = (engine.block(if n < 1500 { 128 } else { 256 }), engine.block(128));
+    let (tallest, threads) = (if n < 1500 { 128 } else { 256 }, engine.team.size());
+    // The last stripe is twice as long as the mean, so many threads need two each.
+    let height =
+        if threads <= 2 { tallest } else { (n / (2 * threads)).next_multiple_of(16).clamp(32, tallest) };
+    let (height, width) = (engine.block(height), engine.block(128));
     let differs = AtomicBool::new(false);
     let mut stripes: Vec<_> = stripes(a, copy, height).collect();
     // The longest first, so that threads finish together.
     stripes.reverse();
-    let parts = engine.team.map(stripes, |(top, stripe, mut copy)| {
+    let mut parts = engine.team.map(stripes, |(top, stripe, mut copy)| {
         let rows = top..top + stripe.rows();
         let (mut own, mut mirrored) = (LineSizes::zeros(rows.len()), LineSizes::zeros(rows.end));
         for (_, left, tile) in tiles(stripe.block(.., ..rows.end), height, width) {
@@ -120,11 +132,9 @@ pub fn survey_hermitian<T: Element, U: Element>(
         mirrored.sum[rows].copy_from_slice(&own.sum);
         mirrored
     });
-    let sizes = parts.into_iter().reduce(|mut sizes, part| {
-        sizes.absorb(0, &part);
-        sizes
-    });
-    (!differs.into_inner()).then(|| sizes.unwrap_or(LineSizes::zeros(0)))
+    let total =
+        || if parts.len() == 1 { parts.swap_remove(0) } else { LineSizes::total::<T>(engine, n, &parts) };
+    (!differs.into_inner()).then(total)
 }
 
 /// Blocks of rows of `a` and of its copy, each with the index of its first.
