@@ -236,27 +236,39 @@ fn solve_below<T: Element>(
     bounded.into_iter().fold(count, usize::min)
 }
 
-/// A₂₁ ← L₂₁ = (D⁻¹Y)ᴴ and A₂₂ −= L₂₁Y, by blocks of rows.
+/// A₂₁ ← L₂₁ = (D⁻¹Y)ᴴ and A₂₂ −= L₂₁Y, by blocks of rows. For many threads those are cut into tiles, and each
+/// tile works out its own rows of L₂₁, which costs less than a barrier.
 fn update<T: Element>(
     engine: Engine<'_>,
     (pivots, y): (&[Pivot<T>], MatRef<'_, T>),
     a21: MatMut<'_, T>,
     a22: MatMut<'_, T>,
 ) {
-    let engine = engine.for_work::<T>(y.rows() * y.cols() * y.cols() / 2);
-    let height = engine.block((y.cols() / (4 * engine.team.size())).next_multiple_of(48).clamp(96, 384));
-    engine.team.for_each_growing(
-        a21.row_blocks(height).zip(a22.row_blocks(height)),
-        |((top, mut l), (_, a))| {
-            let rows = top..top + l.rows();
-            with_divided(engine, (pivots, y.block(.., rows.clone())), |divided| {
-                engine.kernels().copy(l.view_mut(), divided.adjoint())
-            });
-            let (left, square) = a.block(.., ..rows.end).split_cols(top);
-            subtract_packed(engine, left, l.view(), y.block(.., ..top), Part::Whole);
-            subtract_packed(engine, square, l.view(), y.block(.., rows), Part::Lower);
-        },
-    );
+    let (depth, order) = y.shape();
+    let engine = engine.for_work::<T>(depth * order * order / 2);
+    let threads = engine.team.size();
+    let height = engine.block((order / (4 * threads.min(2))).next_multiple_of(48).clamp(96, 384));
+    let width = engine.block((order * order / (3 * threads * height)).max(256).next_multiple_of(64));
+    let mut tiles = Vec::new();
+    for ((top, l), (_, a)) in a21.row_blocks(height).zip(a22.row_blocks(height)) {
+        let (whole, last) = a.block(.., ..top + l.rows()).split_cols(top / width * width);
+        tiles.push((top, whole.cols(), last, Some(l)));
+        tiles.extend(whole.col_blocks(width).map(|(left, tile)| (top, left, tile, None)));
+    }
+    tiles.sort_by_key(|(_, _, tile, _)| tile.cols());
+    engine.team.for_each_growing(tiles, |(top, left, tile, l)| {
+        let (rows, stride, mut buffer) = (top..top + tile.rows(), padded_stride::<T>(depth), None);
+        let mut l = l.unwrap_or_else(|| {
+            MatMut::from_rows(buffer.insert(Buffer::scratch(height * stride)), rows.len(), depth, stride)
+        });
+        with_divided(engine, (pivots, y.block(.., rows)), |divided| {
+            engine.kernels().copy(l.view_mut(), divided.adjoint())
+        });
+        let (y, split) = (y.block(.., left..left + tile.cols()), tile.cols().min(top - left));
+        let ((before, square), (y_before, y_square)) = (tile.split_cols(split), y.split_cols(split));
+        subtract_packed(engine, before, l.view(), y_before, Part::Whole);
+        subtract_packed(engine, square, l.view(), y_square, Part::Lower);
+    });
 }
 
 impl<T: Element> Factors<T> for Ldlt<T> {
