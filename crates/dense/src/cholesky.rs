@@ -4,7 +4,7 @@ use crate::look_ahead::{self, Steps, panel_width};
 use crate::multiply::subtract_packed;
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, Part, solve_lower, solve_upper};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef};
-use backsolve_kernels::{Element, Kernels};
+use backsolve_kernels::{Element, Kernels, TILE_ROWS};
 
 /// The order in `f64` up to which the unpacked kernel beats two threads.
 const SMALL_ORDER: usize = 480;
@@ -28,31 +28,43 @@ impl<T: Element> Cholesky<T> {
         assert!(a.cols() == n && a.view().has_contiguous_rows());
         let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
         let width_at = |first| if is_small::<T>(engine, n) { n } else { panel_width::<T>(engine, n, first) };
-        match look_ahead::factor(engine, a.view_mut(), width_at, &CholeskySteps(engine.alone())) {
+        match look_ahead::factor(engine, a.view_mut(), width_at, &CholeskySteps) {
             Ok(_) => Ok(Cholesky { l: a }),
             Err(halt) => Err((halt, a)),
         }
     }
 }
 
-struct CholeskySteps<'a>(Engine<'a>);
+struct CholeskySteps;
 
-impl<T: Element> Steps<T> for CholeskySteps<'_> {
+impl<T: Element> Steps<T> for CholeskySteps {
     type Panel = ();
 
-    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<(), Halt> {
-        factor_panel(self.0, column.block(first.., ..), first)
+    fn factor(&self, engine: Engine<'_>, first: usize, column: MatMut<'_, T>) -> Result<(), Halt> {
+        factor_panel(engine, column.block(first.., ..), first)
     }
 
-    fn update(&self, (_, l, ()): (usize, MatRef<'_, T>, &()), first: usize, column: MatMut<'_, T>) {
-        subtract_square(self.0, column.block(first.., ..), l.block(first.., ..));
+    fn update(
+        &self,
+        engine: Engine<'_>,
+        (_, l, ()): (usize, MatRef<'_, T>, &()),
+        first: usize,
+        column: MatMut<'_, T>,
+    ) {
+        subtract_square(engine, column.block(first.., ..), l.block(first.., ..));
     }
 }
 
 /// A −= LLᴴ, for the leading columns of the lower triangle that `a` holds.
 pub(crate) fn subtract_square<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, l: MatRef<'_, T>) {
-    let cols = a.cols();
-    subtract_packed(engine, a, l, l.block(..cols, ..).adjoint(), Part::Lower);
+    let (rows, cols) = a.shape();
+    let (engine, right) =
+        (engine.for_work::<T>((rows * cols).saturating_mul(l.cols())), l.block(..cols, ..).adjoint());
+    // The first block of rows holds the whole triangle.
+    let height = rows.div_ceil(engine.team.size()).next_multiple_of(TILE_ROWS).max(cols).max(1);
+    engine.team.for_each(a.row_blocks(height).zip(l.row_blocks(height)), |((top, a), (_, l))| {
+        subtract_packed(engine, a, l, right, if top == 0 { Part::Lower } else { Part::Whole });
+    });
 }
 
 /// Factors a tall panel whose first row is row `first` of the matrix.

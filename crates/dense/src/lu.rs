@@ -63,7 +63,7 @@ pub(crate) fn factor_blocked<T: Element>(
     }
     let engine = for_factors::<T>(engine, a.shape());
     let columns = block_columns(a, |first| panel_width::<T>(engine, n, first));
-    factor_columns(engine, columns, &LuSteps::new(engine, pivoting)?, |_, _| ())
+    factor_columns(engine, columns, &LuSteps::new(pivoting)?, |_, _| ())
 }
 
 /// As much of `engine` as a matrix of this shape can keep busy.
@@ -93,26 +93,25 @@ pub(crate) fn factor_columns<T: Element>(
     Ok(pivots)
 }
 
-pub(crate) struct LuSteps<'a, T> {
-    engine: Engine<'a>,
+pub(crate) struct LuSteps<T> {
     pivoting: Pivoting,
     /// Panels are factored one at a time, so one buffer serves all the large ones.
     large_panel: Mutex<Buffer<T>>,
 }
 
-impl<'a, T: Element> LuSteps<'a, T> {
-    pub fn new(engine: Engine<'a>, pivoting: Pivoting) -> Result<Self, Halt> {
-        Ok(LuSteps { engine: engine.alone(), pivoting, large_panel: Mutex::new(Buffer::new(0)?) })
+impl<T: Element> LuSteps<T> {
+    pub fn new(pivoting: Pivoting) -> Result<Self, Halt> {
+        Ok(LuSteps { pivoting, large_panel: Mutex::new(Buffer::new(0)?) })
     }
 }
 
-impl<T: Element> Steps<T> for LuSteps<'_, T> {
+impl<T: Element> Steps<T> for LuSteps<T> {
     type Panel = Vec<usize>;
 
-    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
+    fn factor(&self, engine: Engine<'_>, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
         if column.has_contiguous_cols() {
             let mut pivots = vec![0; column.cols()];
-            factor_panel(self.engine, column.block(first.., ..), &mut pivots, self.pivoting);
+            factor_panel(engine, column.block(first.., ..), &mut pivots, self.pivoting);
             return Ok(pivots);
         }
         // With no search, only the top square needs the copy.
@@ -128,18 +127,24 @@ impl<T: Element> Steps<T> for LuSteps<'_, T> {
         } else {
             shared = self.large_panel.lock().unwrap_or_else(PoisonError::into_inner);
             if shared.len() < stride * cols {
-                *shared = Buffer::new(stride * self.engine.packed_shape::<T>().0.max(cols))?;
+                *shared = Buffer::new(stride * engine.packed_shape::<T>().0.max(cols))?;
             }
             &mut shared
         };
-        factor_panel_in(self.engine, buffer, panel.view_mut(), &mut pivots, self.pivoting);
+        factor_panel_in(engine, buffer, panel.view_mut(), &mut pivots, self.pivoting);
         // A₂₁ ← A₂₁ U₁₁⁻¹
-        solve_lower(self.engine, panel.view().block(..cols, ..).t(), Diagonal::Stored, below.t());
+        solve_lower(engine, panel.view().block(..cols, ..).t(), Diagonal::Stored, below.t());
         Ok(pivots)
     }
 
-    fn update(&self, (top, l, pivots): (usize, MatRef<'_, T>, &Vec<usize>), _: usize, column: MatMut<'_, T>) {
-        eliminate(self.engine, l.block(top.., ..), pivots, column.block(top.., ..));
+    fn update(
+        &self,
+        engine: Engine<'_>,
+        (top, l, pivots): (usize, MatRef<'_, T>, &Vec<usize>),
+        _: usize,
+        column: MatMut<'_, T>,
+    ) {
+        eliminate(engine, l.block(top.., ..), pivots, column.block(top.., ..));
     }
 }
 

@@ -40,11 +40,12 @@ impl<T: Element> Qr<T> {
         let (rows, cols) = (a.rows(), a.cols());
         assert!(rows >= cols && a.view().has_contiguous_cols());
         let engine = engine.for_work::<T>((rows * cols).saturating_mul(cols));
+        let engine = Engine { team: engine.team.at_most(cols.div_ceil(engine.block(PANEL_UNIT))), ..engine };
         let width_at = |first: usize| {
             let wanted = ((cols - first) / (2 * engine.team.size())).min(first + PANEL_UNIT);
             engine.block((wanted / PANEL_UNIT).clamp(1, 6) * PANEL_UNIT)
         };
-        let panels = look_ahead::factor(engine, a.view_mut(), width_at, &QrSteps(engine.alone()))?;
+        let panels = look_ahead::factor(engine, a.view_mut(), width_at, &QrSteps)?;
         Ok(Qr { qr: a, panels })
     }
 
@@ -70,18 +71,25 @@ impl<T: Element> Qr<T> {
     }
 }
 
-struct QrSteps<'a>(Engine<'a>);
+/// These tasks are not cut up: VᴴC is so small that each piece of it would have to pack the whole of V.
+struct QrSteps;
 
-impl<T: Element> Steps<T> for QrSteps<'_> {
+impl<T: Element> Steps<T> for QrSteps {
     type Panel = Panel<T>;
 
-    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Panel<T>, Halt> {
-        let (top, t) = factor_qr(self.0, column.block(first.., ..))?;
+    fn factor(&self, engine: Engine<'_>, first: usize, column: MatMut<'_, T>) -> Result<Panel<T>, Halt> {
+        let (top, t) = factor_qr(engine.alone(), column.block(first.., ..))?;
         Ok(Panel { top, t })
     }
 
-    fn update(&self, (top, v, panel): (usize, MatRef<'_, T>, &Panel<T>), _: usize, column: MatMut<'_, T>) {
-        panel.reflector(top, v).adjoint().apply(self.0, column.block(top.., ..));
+    fn update(
+        &self,
+        engine: Engine<'_>,
+        (top, v, panel): (usize, MatRef<'_, T>, &Panel<T>),
+        _: usize,
+        column: MatMut<'_, T>,
+    ) {
+        panel.reflector(top, v).adjoint().apply(engine.alone(), column.block(top.., ..));
     }
 }
 

@@ -57,7 +57,10 @@ pub fn solve_lower<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: D
         return solve_thin(engine.for_pass::<T>(n * n / 2), l, diagonal, b);
     }
     let engine = engine.for_work::<T>((n * n / 2).saturating_mul(cols));
-    let (strip, widest) = (engine.kernels::<T>().strip(), engine.packed_shape::<T>().1);
+    let (strip, (deepest, widest)) = (engine.kernels::<T>().strip(), engine.packed_shape::<T>());
+    // A triangle of one block has no product below it, so only its columns can be shared.
+    let engine =
+        if n <= deepest { Engine { team: engine.team.at_most(cols / strip), ..engine } } else { engine };
     if cols >= engine.team.size() * strip {
         let width = engine.share(cols, widest, strip);
         engine.team.for_each(b.col_blocks(width), |(_, b)| solve_packed(engine.alone(), l, diagonal, b));

@@ -11,6 +11,7 @@ mod small;
 mod sparse;
 mod stacks;
 mod structure;
+mod threads;
 
 use backsolve::{Element, Mat, MatRef, Method, Precision, Random, Scalar, Solution, Solver, c64};
 

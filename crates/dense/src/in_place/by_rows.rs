@@ -57,8 +57,7 @@ fn in_block_columns<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>) -> Result<
     });
     let copies = copies.collect();
     let given = given.into_iter().map(|(first, column)| (first, Mutex::new(column))).collect();
-    let steps =
-        CopyingFirst { engine: engine.alone(), given, steps: LuSteps::new(engine, Pivoting::Partial)? };
+    let steps = CopyingFirst { given, steps: LuSteps::new(Pivoting::Partial)? };
     factor_columns(engine, copies, &steps, |first, copy| {
         engine.alone().copy(at(&steps.given, first).view_mut(), copy)
     })
@@ -66,15 +65,20 @@ fn in_block_columns<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>) -> Result<
 
 /// Fills each block column just before its first task.
 struct CopyingFirst<'a, T> {
-    engine: Engine<'a>,
     given: Vec<(usize, Mutex<MatMut<'a, T>>)>,
-    steps: LuSteps<'a, T>,
+    steps: LuSteps<T>,
 }
 
 impl<T: Element> CopyingFirst<'_, T> {
-    fn filled<'c>(&self, step: usize, first: usize, mut column: MatMut<'c, T>) -> MatMut<'c, T> {
+    fn filled<'c>(
+        &self,
+        engine: Engine<'_>,
+        step: usize,
+        first: usize,
+        mut column: MatMut<'c, T>,
+    ) -> MatMut<'c, T> {
         if step == 0 {
-            self.engine.copy(column.view_mut(), at(&self.given, first).view());
+            engine.copy(column.view_mut(), at(&self.given, first).view());
         }
         column
     }
@@ -83,12 +87,18 @@ impl<T: Element> CopyingFirst<'_, T> {
 impl<T: Element> Steps<T> for CopyingFirst<'_, T> {
     type Panel = Vec<usize>;
 
-    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
-        self.steps.factor(first, self.filled(first, first, column))
+    fn factor(&self, engine: Engine<'_>, first: usize, column: MatMut<'_, T>) -> Result<Vec<usize>, Halt> {
+        self.steps.factor(engine, first, self.filled(engine, first, first, column))
     }
 
-    fn update(&self, source: (usize, MatRef<'_, T>, &Vec<usize>), first: usize, column: MatMut<'_, T>) {
-        self.steps.update(source, first, self.filled(source.0, first, column));
+    fn update(
+        &self,
+        engine: Engine<'_>,
+        source: (usize, MatRef<'_, T>, &Vec<usize>),
+        first: usize,
+        column: MatMut<'_, T>,
+    ) {
+        self.steps.update(engine, source, first, self.filled(engine, source.0, first, column));
     }
 }
 

@@ -53,7 +53,7 @@ pub fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, half: H
         copy_lower(engine, square.view_mut(), a.view().block(first..first + width, first..first + width));
         (first, Mutex::new(square))
     });
-    let steps = SquaresApart { engine: engine.alone(), squares: squares.collect() };
+    let steps = SquaresApart { squares: squares.collect() };
     match look_ahead::factor(engine, a.view_mut(), width_at, &steps) {
         Ok(_) => Ok(()),
         Err(Halt::NotPositive { index }) => Err(index),
@@ -68,7 +68,6 @@ pub fn solve_cholesky<T: Element>(engine: Engine<'_>, factor: MatRef<'_, T>, hal
 }
 
 struct SquaresApart<'a, T> {
-    engine: Engine<'a>,
     /// Each block column's first row, and its square on the diagonal.
     squares: Vec<(usize, Mutex<MatMut<'a, T>>)>,
 }
@@ -76,19 +75,25 @@ struct SquaresApart<'a, T> {
 impl<T: Element> Steps<T> for SquaresApart<'_, T> {
     type Panel = ();
 
-    fn factor(&self, first: usize, column: MatMut<'_, T>) -> Result<(), Halt> {
+    fn factor(&self, engine: Engine<'_>, first: usize, column: MatMut<'_, T>) -> Result<(), Halt> {
         let (mut l11, width) = (at(&self.squares, first), column.cols());
         let (a11, a21) = column.block(first.., ..).split_rows(width);
-        let outcome = factor_square(self.engine, l11.view_mut(), first);
-        copy_lower(self.engine, a11, l11.view());
+        let outcome = factor_square(engine, l11.view_mut(), first);
+        copy_lower(engine, a11, l11.view());
         // A₂₁ ← A₂₁ L₁₁⁻ᴴ
-        outcome.map(|()| solve_lower(self.engine, l11.view().conjugate(), Diagonal::Stored, a21.t()))
+        outcome.map(|()| solve_lower(engine, l11.view().conjugate(), Diagonal::Stored, a21.t()))
     }
 
-    fn update(&self, (_, l, ()): (usize, MatRef<'_, T>, &()), first: usize, column: MatMut<'_, T>) {
+    fn update(
+        &self,
+        engine: Engine<'_>,
+        (_, l, ()): (usize, MatRef<'_, T>, &()),
+        first: usize,
+        column: MatMut<'_, T>,
+    ) {
         let (beside, below) = l.block(first.., ..).split_rows(column.cols());
-        subtract_square(self.engine, at(&self.squares, first).view_mut(), beside);
-        subtract_product(self.engine, column.block(first + beside.rows().., ..), below, beside.adjoint());
+        subtract_square(engine, at(&self.squares, first).view_mut(), beside);
+        subtract_product(engine, column.block(first + beside.rows().., ..), below, beside.adjoint());
     }
 }
 
