@@ -17,7 +17,10 @@ fn on_all_teams(check: impl Fn(Engine<'_>, usize)) {
     let _turn = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     for threads in [3, 7, 64] {
         for (tiny_blocks, n) in [(Some(12), 101), (None, 1303)] {
-            check(Engine { team: Team::new(threads), tiny_blocks, ..Engine::default() }, n);
+            check(
+                Engine { tiny_blocks, is_rough: tiny_blocks.is_none(), ..Engine::new(Team::new(threads)) },
+                n,
+            );
         }
     }
 }

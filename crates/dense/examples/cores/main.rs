@@ -70,7 +70,8 @@ fn timed<R>(is_traced: bool, work: impl FnOnce() -> R) -> Recording {
 
 /// The best of a few runs, piece by piece, so that interruptions do not count. A long step gets only one.
 fn phases(step: &str, threads: usize, a: &Mat<f64>, is_traced: bool) -> Vec<Phase> {
-    let (engine, clock) = (Engine { team: Team::new(threads), ..Engine::default() }, Instant::now());
+    let engine = Engine { is_rough: step != "qr", ..Engine::new(Team::new(threads)) };
+    let clock = Instant::now();
     let runs = (0..9).take_while(|&run| clock.elapsed().as_secs_f64() < if run < 2 { 3.0 } else { 0.5 });
     runs.map(|_| record(step, engine, a, is_traced)).reduce(Recording::least).unwrap().phases()
 }
