@@ -48,6 +48,7 @@ pub fn weighted_norm_max<T: Scalar>(x: &[T], weights: &[T::Real]) -> T::Real {
 }
 
 /// ‖x‖₁.
+#[inline(always)]
 pub fn norm_1<T: Scalar>(x: &[T]) -> T::Real {
     lanes(x, x, T::Real::ZERO, |sum, x, _| sum + x.modulus()).into_iter().sum()
 }

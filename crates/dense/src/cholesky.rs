@@ -2,14 +2,14 @@
 
 use crate::look_ahead::{self, Steps, panel_width};
 use crate::multiply::subtract_packed;
-use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, Part, solve_lower, solve_upper};
+use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, Part, solve_lower, solve_upper, strips};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef};
-use backsolve_kernels::{Element, Kernels, TILE_ROWS};
+use backsolve_kernels::{Element, TILE_ROWS};
 
-/// The order in `f64` up to which the unpacked kernel beats two threads.
-const SMALL_ORDER: usize = 480;
+/// The order in `f64` up to which strips, which pack nothing, beat panels.
+const SMALL_ORDER: usize = 720;
 
-/// Whether one thread with no packing is fastest.
+/// Whether [`strips`] are fastest.
 pub(crate) fn is_small<T: Element>(engine: Engine<'_>, order: usize) -> bool {
     order == 1 || engine.is_small::<T>(order, SMALL_ORDER)
 }
@@ -26,10 +26,20 @@ impl<T: Element> Cholesky<T> {
     pub fn new(engine: Engine<'_>, mut a: Mat<T>) -> Result<Self, (Halt, Mat<T>)> {
         let n = a.rows();
         assert!(a.cols() == n && a.view().has_contiguous_rows());
-        let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
-        let width_at = |first| if is_small::<T>(engine, n) { n } else { panel_width::<T>(engine, n, first) };
-        match look_ahead::factor(engine, a.view_mut(), width_at, &CholeskySteps) {
-            Ok(_) => Ok(Cholesky { l: a }),
+        let outcome = if is_small::<T>(engine, n) {
+            factor_square(engine, a.view_mut(), 0)
+        } else {
+            let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
+            look_ahead::factor(
+                engine,
+                a.view_mut(),
+                |first| panel_width::<T>(engine, n, first),
+                &CholeskySteps,
+            )
+            .map(drop)
+        };
+        match outcome {
+            Ok(()) => Ok(Cholesky { l: a }),
             Err(halt) => Err((halt, a)),
         }
     }
@@ -80,7 +90,7 @@ pub(crate) fn factor_panel<T: Element>(
 ) -> Result<(), Halt> {
     let width = panel.cols();
     let (mut a11, a21) = panel.split_rows(width);
-    factor_square(engine, a11.view_mut(), first)?;
+    factor_square(engine.alone(), a11.view_mut(), first)?;
     // A₂₁ ← A₂₁ L₁₁⁻ᴴ
     solve_lower(engine, a11.view().conjugate(), Diagonal::Stored, a21.t());
     Ok(())
@@ -92,11 +102,11 @@ pub(crate) fn factor_square<T: Element>(
     first: usize,
 ) -> Result<(), Halt> {
     if is_small::<T>(engine, a.cols()) {
-        let mut scratch = Buffer::new(Kernels::<T>::small_cholesky_scratch(a.cols()))?;
-        return engine
-            .kernels()
-            .factor_small_cholesky(a, &mut scratch)
-            .map_err(|row| Halt::NotPositive { index: first + row });
+        let mut scratch = Buffer::new(strips::scratch_for::<T>(engine, a.cols()))?;
+        let outcome = strips::factor(engine, a, &mut scratch, |top, rows, scratch| {
+            Some(engine.kernels().start_strip(rows.view().block(.., ..top + rows.rows()), scratch))
+        });
+        return outcome.map_err(|row| Halt::NotPositive { index: first + row });
     }
     let half = (a.cols() / 2).next_multiple_of(engine.block(32)).min(a.cols() - 1);
     let (mut left, right) = a.split_cols(half);

@@ -19,6 +19,7 @@ pub mod panel;
 mod profile;
 mod qr;
 mod small;
+mod strips;
 mod survey;
 pub mod svd;
 mod triangular;

@@ -4,7 +4,7 @@
 //! beside B, and its solution gives the condition estimate.
 
 use crate::in_place::tiny;
-use crate::{Diagonal, Element, Engine, Kernels, Pivoting, Scales, cholesky, lu};
+use crate::{Diagonal, Element, Engine, Pivoting, Scales, cholesky, lu, strips, subtract_product};
 use backsolve_core::{Buffer, MatMut, MatRef, Random, Real, Scalar, padded_stride, vector};
 use backsolve_kernels::Magnitudes;
 
@@ -12,8 +12,6 @@ use backsolve_kernels::Magnitudes;
 const MOST_SPREAD: f64 = 64.0;
 /// Between this and its inverse, products of a few sizes stay in range.
 const LEAST_SIZE: f64 = 1e-60;
-/// The rows that are compared with their mirror images at once.
-const STRIPE: usize = 16;
 /// The vectors of the order's length that are kept beside the factors and the right-hand sides.
 const NOTES: usize = 6;
 
@@ -60,7 +58,11 @@ pub fn solve_small<T: Element>(
     if T::ROUNDOFF != f64::ROUNDOFF || !is_small(engine, n) {
         return None;
     }
-    let room = if seems_definite { Kernels::<T>::small_cholesky_scratch(n) } else { n * stride };
+    let room = if seems_definite {
+        n * padded_stride::<T>(n + 1) + strips::scratch_for::<T>(engine, n)
+    } else {
+        n * stride
+    };
     let mut buffer = Buffer::<T>::new((3 * cols + NOTES) * stride + room).ok()?;
     let (sides, rest) = buffer.split_at_mut(3 * cols * stride);
     let (notes, room) = rest.split_at_mut(NOTES * stride);
@@ -151,30 +153,23 @@ impl<'a, T: Element> Factored<'a, T> {
         // No entry of a definite matrix is larger than both of its diagonal entries.
         let (of_diagonal, largest) = spread((0..n).map(|i| a.at(i, i).re()))?;
         let unevenness = of_diagonal.powi(2);
-        notes[..3 * n].fill(T::Real::ZERO);
-        let (lines, (sums, zeros)) = (if a.has_contiguous_rows() { a } else { a.t() }, notes.split_at_mut(n));
-        let zeros: &[T] = bytemuck::cast_slice(&zeros[..2 * n]);
-        for (top, stripe) in lines.row_blocks(STRIPE) {
-            let end = top + stripe.rows();
-            kernels.is_adjoint(stripe.block(.., ..end), lines.block(..end, top..end)).then_some(())?;
-        }
-        engine.isa.vectorize(
-            #[inline(always)]
-            || {
-                for (_, rows) in lines.row_blocks(4) {
-                    let rows: [_; 4] =
-                        std::array::from_fn(
-                            |i| if i < rows.rows() { &rows.row(i)[..n] } else { &zeros[..n] },
-                        );
-                    for (j, sum) in sums[..n].iter_mut().enumerate() {
-                        *sum += (rows[0][j].modulus() + rows[1][j].modulus())
-                            + (rows[2][j].modulus() + rows[3][j].modulus());
-                    }
-                }
-            },
-        );
-        // The transpose of a real one is the same, and its columns are copied faster.
-        let factors = kernels.small_cholesky_apart(if T::COMPLEX { a } else { lines.t() }, room).ok()?;
+        let (lines, stride) = (if a.has_contiguous_rows() { a } else { a.t() }, padded_stride::<T>(n + 1));
+        let (entries, scratch) = room.split_at_mut(n * stride);
+        // Each strip leaves its rows' sums in one more column.
+        let mut l = MatMut::from_rows(entries, n, n + 1, stride);
+        strips::factor(engine, l.view_mut(), scratch, |top, mut own, scratch| {
+            let end = top + own.rows();
+            engine.isa.vectorize(
+                #[inline(always)]
+                || (top..end).for_each(|i| own[(i - top, n)] = T::from_real(vector::norm_1(lines.row(i)))),
+            );
+            kernels.is_adjoint(lines.block(top..end, ..end), lines.block(..end, top..end)).then_some(())?;
+            // The transpose of a real one is the same, and its columns are copied faster.
+            Some(kernels.start_strip(if T::COMPLEX { a } else { lines.t() }.block(top..end, ..end), scratch))
+        })
+        .ok()?;
+        let ((factors, last), sums) = (l.into_view().split_cols(n), &mut notes[..n]);
+        sums.iter_mut().enumerate().for_each(|(i, sum)| *sum = last.at(i, 0).re());
         let norm = vector::norm_max(sums).as_f64();
         Some(Factored {
             engine,
@@ -216,7 +211,7 @@ impl<'a, T: Element> Factored<'a, T> {
             _ => ((self.factors, Diagonal::Unit), (self.factors, Diagonal::Stored)),
         };
         self.substitute(l, u, y.view_mut());
-        kernels.subtract_thin(r.view_mut(), a, y.view());
+        subtract_product(self.engine, r.view_mut(), a, y.view());
         kernels.copy(x, y.view().block(.., ..probe));
 
         let mut backward_error = 0f64;

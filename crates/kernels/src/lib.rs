@@ -28,6 +28,7 @@ pub use findings::{Findings, RowScaling};
 pub use isa::{Isa, level2_cache_bytes};
 pub use packed::Packed;
 pub use pivot::{MOST_PANEL_ROWS, Pivoting};
+pub use small::cholesky::Strip;
 pub use sparse::segments::{Segment, Segments, TILE_SIDE};
 pub use sparse::windows::{WINDOW, WINDOW_BLOCK, Window, Windows};
 pub use substitute::Diagonal;

@@ -29,7 +29,6 @@ pub fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, half: H
     if let Some(outcome) = tiny::factor_cholesky(engine, a.view_mut()) {
         return outcome;
     }
-    let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
     if n == 0 || !has_scratch::<T>(engine, (n, n), is_small::<T>(engine, n)) {
         return plain::factor_cholesky(a);
     } else if is_small::<T>(engine, n) {
@@ -38,6 +37,7 @@ pub fn factor_cholesky<T: Element>(engine: Engine<'_>, a: MatMut<'_, T>, half: H
             outcome => outcome.or_else(|_| plain::factor_cholesky(a)),
         };
     }
+    let engine = engine.for_work::<T>((n * n / 6).saturating_mul(n));
     let width_at = |first: usize| panel_width::<T>(engine, n, first).min(n - first);
     let firsts =
         std::iter::successors(Some(0), |&first| Some(first + width_at(first)).filter(|&next| next < n));
@@ -78,7 +78,7 @@ impl<T: Element> Steps<T> for SquaresApart<'_, T> {
     fn factor(&self, engine: Engine<'_>, first: usize, column: MatMut<'_, T>) -> Result<(), Halt> {
         let (mut l11, width) = (at(&self.squares, first), column.cols());
         let (a11, a21) = column.block(first.., ..).split_rows(width);
-        let outcome = factor_square(engine, l11.view_mut(), first);
+        let outcome = factor_square(engine.alone(), l11.view_mut(), first);
         copy_lower(engine, a11, l11.view());
         // A₂₁ ← A₂₁ L₁₁⁻ᴴ
         outcome.map(|()| solve_lower(engine, l11.view().conjugate(), Diagonal::Stored, a21.t()))

@@ -1,85 +1,155 @@
-//! A = LLᴴ of a small matrix, in a copy whose columns are contiguous and padded to whole blocks.
+//! A = LLᴴ of a small matrix, a strip of rows at a time. A strip is worked on in a copy with contiguous columns, and
+//! needs the finished rows above it one after the other, so the next strip can start before this one ends.
+//!
+//! ```text
+//! ┌ L₀₀       ┐
+//! └ A₁₀   A₁₁ ┘   the strip
+//! ```
 
 use super::{Lines, Tile, for_tiles, side, tile_lines, turn};
 use crate::Kernels;
 use crate::lanes::{Factor, Lanes, for_vectors};
 use crate::vector::MOST_LANES;
-use backsolve_core::{MatMut, MatRef, Scalar, padded_stride};
+use backsolve_core::{MatMut, MatRef, Scalar};
+use num_traits::Float;
 
-pub(crate) type Kernel<T> = unsafe fn(MatRef<'_, T>, &mut [T]) -> Result<(), usize>;
-pub(crate) type CopyKernel<T> = unsafe fn(MatMut<'_, T>, &mut [T]);
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel<T> {
+    /// The rows of a whole strip.
+    height: usize,
+    copy_in: unsafe fn(Lines<T>, MatRef<'_, T>),
+    eliminate: unsafe fn(Lines<T>, usize, MatRef<'_, T>),
+    finish: unsafe fn(Lines<T>, usize, MatMut<'_, T>) -> Result<(), usize>,
+}
 
-/// The distance between the columns of L in its scratch.
-fn stride_for<T: Scalar>(order: usize) -> usize {
-    padded_stride::<T>(order.next_multiple_of(MOST_LANES))
+impl<T: Scalar> Kernel<T> {
+    pub const fn of<V: Lanes<T>>() -> Self {
+        Kernel {
+            height: 3 * side::<T, V>(),
+            copy_in: copy_in::<T, V>,
+            eliminate: eliminate::<T, V>,
+            finish: finish::<T, V>,
+        }
+    }
+}
+
+/// Rows of L in the making.
+pub struct Strip<'a, T: Scalar> {
+    kernels: &'static Kernels<T>,
+    columns: &'a mut [T],
+    top: usize,
+    rows: usize,
 }
 
 impl<T: Scalar> Kernels<T> {
-    /// The scratch that [`Self::factor_small_cholesky`] needs for this order.
-    pub fn small_cholesky_scratch(order: usize) -> usize {
-        order.next_multiple_of(MOST_LANES) * stride_for::<T>(order) + MOST_LANES
+    /// The rows of a [`Strip`]. Only a matrix's last may have fewer.
+    pub fn strip_height(&self) -> usize {
+        self.cholesky.height
     }
 
-    /// Overwrites the lower triangle of `a`, whose rows or columns are contiguous, with L, and touches no other entry.
-    /// An error is the first row whose pivot is not positive. The diagonal then has L's before it, and that pivot.
-    pub fn factor_small_cholesky(&self, a: MatMut<'_, T>, scratch: &mut [T]) -> Result<(), usize> {
-        let outcome = self.small_cholesky_apart(a.view(), scratch).map(drop);
-        // SAFETY: as there, and the scratch holds L.
-        unsafe { (self.small_cholesky_copy)(a, scratch) };
-        outcome
+    /// The scratch that any strip of a matrix of this order needs.
+    pub fn strip_scratch(&self, order: usize) -> usize {
+        order.next_multiple_of(MOST_LANES) * self.strip_height()
     }
 
-    /// The same, with L left in the lower triangle of a part of `scratch`.
-    pub fn small_cholesky_apart<'a>(
-        &self,
-        a: MatRef<'_, T>,
-        scratch: &'a mut [T],
-    ) -> Result<MatRef<'a, T>, usize> {
-        let n = a.rows();
-        assert!(a.cols() == n && (a.has_contiguous_rows() || a.has_contiguous_cols()) && !a.is_conjugated());
-        assert!(scratch.len() >= Self::small_cholesky_scratch(n));
+    /// Starts on some rows of A, given up to the last one's diagonal. They or their columns must be contiguous.
+    /// Nothing beyond the diagonal is read.
+    pub fn start_strip<'a>(&'static self, a: MatRef<'_, T>, scratch: &'a mut [T]) -> Strip<'a, T> {
+        let (height, rows, top) = (self.strip_height(), a.rows(), a.cols() - a.rows());
+        assert!(rows <= height && top % height == 0 && scratch.len() >= self.strip_scratch(a.cols()));
+        assert!((a.has_contiguous_rows() || a.has_contiguous_cols()) && !a.is_conjugated());
+        let (a10, a11) = a.split_cols(top);
+        if top > 0 {
+            if rows < height {
+                scratch[..top * height].fill(T::ZERO);
+            }
+            self.copy(MatMut::from_rows(scratch, top, rows, height).t(), a10);
+        }
+        let mut strip = Strip { kernels: self, columns: scratch, top, rows };
         // SAFETY: the table's instruction set is available, and the arguments were just checked.
-        unsafe { (self.small_cholesky)(a, scratch) }?;
-        Ok(MatMut::from_rows(scratch, n, n, stride_for::<T>(n)).t().into_view())
+        unsafe { (self.cholesky.copy_in)(strip.lines().from(top, 0), a11) };
+        strip
     }
 }
 
-/// The lines of `a`, whether they are its columns, and the columns of L.
-fn lines_of<T: Scalar>(a: MatRef<'_, T>, scratch: &mut [T]) -> ((Lines<T>, bool), Lines<T>) {
+impl<T: Scalar> Strip<'_, T> {
+    fn lines(&mut self) -> Lines<T> {
+        Lines { start: self.columns.as_mut_ptr(), stride: self.kernels.strip_height() as isize }
+    }
+
+    /// Works out the columns of L₁₀ that go with the next whole strips of L₀₀, given up to the last row's diagonal.
+    pub fn eliminate(&mut self, l: MatRef<'_, T>) {
+        let height = self.kernels.strip_height();
+        assert!(
+            l.rows() <= l.cols()
+                && l.cols() <= self.top
+                && l.rows().is_multiple_of(height)
+                && !l.is_conjugated()
+        );
+        // SAFETY: as in `start_strip`, and the strip has these columns.
+        unsafe { (self.kernels.cholesky.eliminate)(self.lines(), self.rows, l) }
+    }
+
+    /// Factors A₁₁ − L₁₀L₁₀ᴴ, and stores the strip in `l`, which is like the `a` that it came from. Nothing beyond the
+    /// diagonal is written. An error is the first row of A whose pivot is not positive, and is left on the diagonal.
+    pub fn finish(mut self, l: MatMut<'_, T>) -> Result<(), usize> {
+        let Strip { kernels, top, rows, .. } = self;
+        assert!(l.shape() == (rows, top + rows) && (l.has_contiguous_rows() || l.has_contiguous_cols()));
+        let (l10, l11) = l.split_cols(top);
+        if top > 0 {
+            kernels.copy(l10, MatMut::from_rows(self.columns, top, rows, kernels.strip_height()).t().view());
+        }
+        // SAFETY: as in `start_strip`.
+        unsafe { (kernels.cholesky.finish)(self.lines(), top, l11) }
+    }
+}
+
+/// The lines of `a`, and whether they are its columns.
+fn lines_of<T: Scalar>(a: MatRef<'_, T>) -> (Lines<T>, bool) {
     let by_cols = a.has_contiguous_cols();
-    let given =
-        Lines { stride: if by_cols { a.col_stride() } else { a.row_stride() }, start: a.as_ptr().cast_mut() };
-    ((given, by_cols), Lines { start: scratch.as_mut_ptr(), stride: stride_for::<T>(a.rows()) as isize })
+    (
+        Lines { stride: if by_cols { a.col_stride() } else { a.row_stride() }, start: a.as_ptr().cast_mut() },
+        by_cols,
+    )
 }
 
 /// # Safety
-/// The CPU has `V`; `a` is square, with contiguous rows or columns; `scratch` is large enough for it.
-pub(crate) unsafe fn factor<T: Scalar, V: Lanes<T>>(
-    a: MatRef<'_, T>,
-    scratch: &mut [T],
+/// The CPU has `V`, and [`Strip::eliminate`] checked the arguments.
+unsafe fn eliminate<T: Scalar, V: Lanes<T>>(strip: Lines<T>, rows: usize, l: MatRef<'_, T>) {
+    let above = l.cols() - l.rows();
+    for row in (0..l.rows()).step_by(tile_lines::<T, V>()) {
+        let known = (l.as_ptr().offset(row as isize * l.row_stride()), l.row_stride(), l.col_stride());
+        for_tiles!(i, VECTORS, _tail in 0..rows => {
+            finish_columns::<T, V, VECTORS>(strip.from(0, i), above + row, known);
+        });
+    }
+}
+
+/// # Safety
+/// The CPU has `V`, and [`Strip::finish`] checked the arguments.
+unsafe fn finish<T: Scalar, V: Lanes<T>>(
+    strip: Lines<T>,
+    top: usize,
+    l11: MatMut<'_, T>,
 ) -> Result<(), usize> {
-    let (n, side, (given, l)) = (a.rows(), side::<T, V>(), lines_of(a, scratch));
-    let order = n.next_multiple_of(side);
-    copy_in::<T, V>(l, given, (n, order));
-    (0..order).step_by(side).try_for_each(|first| {
-        let mut inverses = [T::Real::ONE; MOST_LANES];
+    let (rows, side) = (l11.rows(), side::<T, V>());
+    let outcome = (0..rows).step_by(side).try_for_each(|first| {
         let square = if side > V::WIDTH { factor_square::<T, V, 2> } else { factor_square::<T, V, 1> };
-        square(l, first, &mut inverses)?;
-        for_tiles!(top, VECTORS, _tail in first + side..order => {
-            for col in (0..side).step_by(tile_lines::<T, V>()) {
-                finish_columns::<T, V, VECTORS>(l, (top, first + col), &inverses[col..]);
+        square(strip.from(0, first), top + first)?;
+        for_tiles!(i, VECTORS, _tail in first + side..rows.next_multiple_of(side) => {
+            for row in (first..first + side).step_by(tile_lines::<T, V>()) {
+                finish_columns::<T, V, VECTORS>(strip.from(0, i), top + row, (strip.at(0, row), 1, strip.stride));
             }
         });
         Ok(())
-    })
+    });
+    copy_out::<T, V>(l11, strip.from(top, 0));
+    outcome
 }
 
 /// The matrix is extended by the identity. Stale bits could be subnormal numbers, so whole squares are written.
-unsafe fn copy_in<T: Scalar, V: Lanes<T>>(
-    l: Lines<T>,
-    (a, by_cols): (Lines<T>, bool),
-    (n, order): (usize, usize),
-) {
+unsafe fn copy_in<T: Scalar, V: Lanes<T>>(l: Lines<T>, a: MatRef<'_, T>) {
+    let (n, order, (a, by_cols)) = (a.rows(), a.rows().next_multiple_of(side::<T, V>()), lines_of(a));
     V::enabled(
         #[inline(always)]
         move || {
@@ -107,10 +177,8 @@ unsafe fn copy_in<T: Scalar, V: Lanes<T>>(
     )
 }
 
-/// # Safety
-/// As for [`factor`], which has filled `scratch`.
-pub(crate) unsafe fn copy_out<T: Scalar, V: Lanes<T>>(a: MatMut<'_, T>, scratch: &mut [T]) {
-    let (n, ((a, by_cols), l)) = (a.rows(), lines_of(a.view(), scratch));
+unsafe fn copy_out<T: Scalar, V: Lanes<T>>(a: MatMut<'_, T>, l: Lines<T>) {
+    let (n, (a, by_cols)) = (a.rows(), lines_of(a.view()));
     V::enabled(
         #[inline(always)]
         move || {
@@ -130,44 +198,31 @@ pub(crate) unsafe fn copy_out<T: Scalar, V: Lanes<T>>(a: MatMut<'_, T>, scratch:
     )
 }
 
-/// A₁₁ − L₁₀L₁₀ᴴ or A₂₁ − L₂₀L₁₀ᴴ, from row `top` on.
-#[inline(always)]
-unsafe fn updated<T: Scalar, V: Lanes<T>, const N: usize>(
-    l: Lines<T>,
-    (top, first): (usize, usize),
-    cols: usize,
-) -> Tile<V, N> {
-    Tile::updated(
-        (l.from(first, top), l.from(0, top)),
-        (cols, cols),
-        (V::WIDTH, first),
-        #[inline(always)]
-        |line, k| (*l.at(k, first + line)).conjugate(),
-    )
-}
-
-/// Factors the block on the diagonal, and gives the inverses of L's diagonal entries.
+/// Factors the block on the diagonal that starts in column `first`, and in the first row of `l`.
 unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
     l: Lines<T>,
     first: usize,
-    inverses: &mut [T::Real; MOST_LANES],
 ) -> Result<(), usize> {
     V::enabled(
         #[inline(always)]
         move || {
-            use num_traits::Float;
             let side = side::<T, V>();
-            let mut square = updated::<T, V, N>(l, (first, first), side);
+            let mut square = Tile::<V, N>::updated(
+                (l.from(first, 0), l),
+                (side, side),
+                (V::WIDTH, first),
+                #[inline(always)]
+                |line, k| (*l.at(k, line)).conjugate(),
+            );
             let mut pivots = [T::Real::ONE; MOST_LANES];
             for k in 0..side {
                 let mut column = square.sums[k];
                 pivots[k] = column[k / V::WIDTH].scalar(k % V::WIDTH).re();
                 // The next pivot waits for this division, but not for the root.
-                let (mut ratios, root) = (column, pivots[k].sqrt());
-                inverses[k] = root.recip();
+                let (mut ratios, inverse) = (column, pivots[k].sqrt().recip());
                 for v in 0..N {
                     ratios[v] = column[v].div(V::splat(pivots[k]));
-                    square.sums[k][v] = column[v].mul(V::splat(inverses[k]));
+                    square.sums[k][v] = column[v].mul(V::splat(inverse));
                 }
                 // Dividing by a subnormal pivot can overflow where dividing by its root cannot.
                 if pivots[k] < T::Real::min_positive_value() {
@@ -185,10 +240,10 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
             }
             // From a pivot that is not positive on, the columns are NaN.
             square.lines = pivots[..side].iter().take_while(|&&pivot| pivot > T::Real::ZERO).count();
-            square.write(l.from(first, first));
+            square.write(l.from(first, 0));
             for (i, &pivot) in (first..).zip(&pivots[..side]) {
                 let is_positive = pivot > T::Real::ZERO;
-                *l.at(i, i) = T::from_real(if is_positive { pivot.sqrt() } else { pivot });
+                *l.at(i, i - first) = T::from_real(if is_positive { pivot.sqrt() } else { pivot });
                 if !is_positive {
                     return Err(i);
                 }
@@ -198,24 +253,31 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
     )
 }
 
-/// L₂₁ ← (A₂₁ − L₂₀L₁₀ᴴ)L₁₁⁻ᴴ, for one tile.
+/// Finishes a tile of columns from `first` on. `known` has the start and strides of L's rows from `first` on.
 #[inline(always)]
 unsafe fn finish_columns<T: Scalar, V: Lanes<T>, const N: usize>(
     l: Lines<T>,
-    (top, first): (usize, usize),
-    inverses: &[T::Real],
+    first: usize,
+    known: (*const T, isize, isize),
 ) {
     V::enabled(
         #[inline(always)]
         move || {
-            let mut tile = updated::<T, V, N>(l, (top, first), tile_lines::<T, V>());
+            let (lines, (start, row_stride, col_stride)) = (tile_lines::<T, V>(), known);
+            // Hidden from the compiler, which would otherwise step from row to row in a chain of additions.
+            let rows: [_; 8] = std::hint::black_box(std::array::from_fn(|line| {
+                start.wrapping_offset(line as isize * row_stride)
+            }));
+            let weight = |line: usize, k: usize| (*rows[line].offset(k as isize * col_stride)).conjugate();
+            let mut tile =
+                Tile::<V, N>::updated((l.from(first, 0), l), (lines, lines), (V::WIDTH, first), weight);
             tile.substitute(
                 #[inline(always)]
-                |line, k| (*l.at(first + k, first + line)).conjugate(),
+                |line, k| weight(line, first + k),
                 #[inline(always)]
-                |line, sums| sums.mul(V::splat(*inverses.get_unchecked(line))),
+                |line, sums| sums.mul(V::splat(weight(line, first + line).re().recip())),
             );
-            tile.write(l.from(first, top));
+            tile.write(l.from(first, 0));
         },
     )
 }
