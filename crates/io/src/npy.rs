@@ -1,9 +1,13 @@
 //! NumPy's `.npy` format.
 
-use crate::{AnyMat, Array, BUFFER_BYTES, Cause, MAX_DIMENSION, Outline, Part, Stored, array, whole};
+use crate::{AnyMat, Array, BUFFER_BYTES, Cause, Kept, MAX_DIMENSION, Outline, Part, Stored, array, whole};
 use backsolve_core::{Layout, Mat, MatRef, Scalar, c32, c64};
+use bytemuck::Pod;
 use npyz::half::f16;
-use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use npyz::{
+    AutoSerialize, DType, Deserialize, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr,
+    WriterBuilder,
+};
 use std::convert::identity;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -139,21 +143,53 @@ impl<R: Read + Seek> Data<R> {
         let dtype = number_type(self.file.header())?;
         Ok(match (dtype.type_char(), dtype.size_field()) {
             (TypeChar::Float, 2) => AnyMat::F32(self.load(shape, part, f16::to_f32)?),
-            (TypeChar::Float, 4) => AnyMat::F32(self.load(shape, part, identity)?),
-            (TypeChar::Float, 8) => AnyMat::F64(self.load(shape, part, identity)?),
-            (TypeChar::Complex, 8) => AnyMat::C32(self.load(shape, part, identity)?),
-            (TypeChar::Complex, 16) => AnyMat::C64(self.load(shape, part, identity)?),
+            (TypeChar::Float, 4) => AnyMat::F32(self.load_plain(shape, part, identity)?),
+            (TypeChar::Float, 8) => AnyMat::F64(self.load_plain(shape, part, identity)?),
+            (TypeChar::Complex, 8) => AnyMat::C32(self.load_plain(shape, part, identity)?),
+            (TypeChar::Complex, 16) => AnyMat::C64(self.load_plain(shape, part, identity)?),
             (TypeChar::Bool, 1) => AnyMat::F64(self.load::<bool, _>(shape, part, f64::from)?),
             (TypeChar::Int, 1) => AnyMat::F64(self.load::<i8, _>(shape, part, f64::from)?),
             (TypeChar::Int, 2) => AnyMat::F64(self.load::<i16, _>(shape, part, f64::from)?),
-            (TypeChar::Int, 4) => AnyMat::F64(self.load::<i32, _>(shape, part, f64::from)?),
-            (TypeChar::Int, 8) => AnyMat::F64(self.load(shape, part, |value: i64| value as f64)?),
+            (TypeChar::Int, 4) => AnyMat::F64(self.load_plain::<i32, _>(shape, part, f64::from)?),
+            (TypeChar::Int, 8) => AnyMat::F64(self.load_plain(shape, part, |value: i64| value as f64)?),
             (TypeChar::Uint, 1) => AnyMat::F64(self.load::<u8, _>(shape, part, f64::from)?),
             (TypeChar::Uint, 2) => AnyMat::F64(self.load::<u16, _>(shape, part, f64::from)?),
             (TypeChar::Uint, 4) => AnyMat::F64(self.load::<u32, _>(shape, part, f64::from)?),
             (TypeChar::Uint, 8) => AnyMat::F64(self.load(shape, part, |value: u64| value as f64)?),
             _ => return Err(unsupported(&dtype)),
         })
+    }
+
+    /// [`Self::load`], but many values at a time where all are wanted and their bytes need no change.
+    fn load_plain<S: Deserialize + Pod, T: Scalar>(
+        self,
+        shape: (usize, usize),
+        part: Part<'_>,
+        convert: impl Fn(S) -> T,
+    ) -> Result<Mat<T>, Cause> {
+        let is_native = number_type(self.file.header())?.endianness() == Endianness::of_machine();
+        if !(is_native && matches!((part.rows, part.cols), (Kept::All, Kept::All))) {
+            return self.load(shape, part, convert);
+        }
+        let mut matrix = array::allocate(shape, self.layout::<S>(shape)?)?;
+        let (mut reader, batch) = (self.file.into_inner(), BUFFER_BYTES / size_of::<S>());
+        let mut values = vec![S::zeroed(); batch.min(matrix.as_slice().len())];
+        for entries in matrix.as_mut_slice().chunks_mut(batch) {
+            reader.read_exact(bytemuck::cast_slice_mut(&mut values[..entries.len()]))?;
+            entries.iter_mut().zip(&values).for_each(|(entry, &value)| *entry = convert(value));
+        }
+        Ok(matrix)
+    }
+
+    /// The order of the values, if there are as many of type `S` as the shape needs.
+    fn layout<S>(&self, (rows, cols): (usize, usize)) -> Result<Layout, Cause> {
+        let (promised, bytes) = (rows as u128 * cols as u128 * size_of::<S>() as u128, self.bytes);
+        if promised != u128::from(bytes) {
+            return Err(Cause::invalid(format!(
+                "the header promises {promised} bytes of data ({rows} × {cols}), but {bytes} follow"
+            )));
+        }
+        Ok(if self.file.order() == Order::C && cols > 1 { Layout::RowMajor } else { Layout::ColMajor })
     }
 
     /// Reads values of type `S` straight into a matrix that has the file's layout.
@@ -163,15 +199,8 @@ impl<R: Read + Seek> Data<R> {
         part: Part<'_>,
         convert: impl Fn(S) -> T,
     ) -> Result<Mat<T>, Cause> {
-        let Data { bytes, file } = self;
-        let promised = rows as u128 * cols as u128 * size_of::<S>() as u128;
-        if promised != u128::from(bytes) {
-            return Err(Cause::invalid(format!(
-                "the header promises {promised} bytes of data ({rows} × {cols}), but {bytes} follow"
-            )));
-        }
-        let layout = if file.order() == Order::C && cols > 1 { Layout::RowMajor } else { Layout::ColMajor };
-        let mut values = file.data::<S>().map_err(|error| Cause::invalid(error.to_string()))?;
+        let layout = self.layout::<S>((rows, cols))?;
+        let mut values = self.file.data::<S>().map_err(|error| Cause::invalid(error.to_string()))?;
         let (lines, within, line_len) = if layout == Layout::RowMajor {
             (part.rows, part.cols, cols)
         } else {
