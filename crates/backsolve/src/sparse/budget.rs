@@ -25,6 +25,11 @@ const TYPICAL_ITERATIONS: f64 = 400.0;
 /// An iteration is tried before any ordering from this many entries on, or this order if it is sure to converge.
 const LARGE_ENTRIES: usize = 1 << 20;
 const LARGE_ORDER: usize = 10_000;
+/// A diagonal this dominant rules out a singular matrix, and keeps the condition under 100 and the iterations under
+/// this many. So it is iterated on from a smaller order.
+const QUICK_COUPLING: f64 = 0.98;
+const QUICK_ITERATIONS: f64 = 180.0;
+const QUICK_ORDER: usize = 2_000;
 
 /// The costs of one system.
 pub(crate) struct Budget<'a, T: Scalar> {
@@ -77,9 +82,12 @@ impl<'a, T: Element> Budget<'a, T> {
 
     pub fn favours_iteration(&self, traits: &Traits) -> Result<bool, Error> {
         let (n, columns) = (self.order, self.columns as f64);
-        let iterating = TYPICAL_ITERATIONS * self.plain_iteration() * columns;
+        let is_quick = traits.coupling <= QUICK_COUPLING;
+        let iterating =
+            if is_quick { QUICK_ITERATIONS } else { TYPICAL_ITERATIONS } * self.plain_iteration() * columns;
         let is_sure = traits.coupling < 1.0 || traits.is_diffusive(n);
-        let is_large = self.nonzeros >= LARGE_ENTRIES || (is_sure && n >= LARGE_ORDER);
+        let least_order = if is_quick { QUICK_ORDER } else { LARGE_ORDER };
+        let is_large = self.nonzeros >= LARGE_ENTRIES || (is_sure && n >= least_order);
         if is_large && iterating <= 4.0 * self.handling() {
             return Ok(true);
         }
