@@ -126,7 +126,10 @@ pub(crate) fn solve_refined<T: Element>(
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Result<Quality, Failure> {
     let (n, sides) = (system.order(), RightSides::new(system, b, 0)?);
-    let mut refined = refine(&system, sides.b.view(), budget(system, Grade::Own, b.cols()), &|_, _| false)?;
+    let mut budget = budget(system, Grade::Own, b.cols());
+    // Unless scaling has changed the pivots, an answer within one roundoff is as good as LAPACK's.
+    budget.untouched = budget.untouched.max(if system.is_scaled { 0.0 } else { T::ROUNDOFF });
+    let mut refined = refine(&system, sides.b.view(), budget, &|_, _| false)?;
     let quality = accept(n, Grade::Own, &refined, sides.count())?;
     let backward_error = sides.store(system, &mut refined.x, x)?;
     Ok(quality.worst(Quality { backward_error, iterations: 0 }))

@@ -3,13 +3,14 @@
 
 use crate::certify::{PROBE_RESIDUAL, is_clear_of_limit};
 use crate::ladder::Rung;
+use crate::many::FEW;
 use crate::matrix::Matrix;
 use crate::plan::Plan;
 use crate::route::Outcome;
 use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Scalar, Solver, StackRef, Structure};
 use backsolve_core::{Buffer, MatMut, Real};
 use backsolve_dense::band::{BandRef, is_narrow, solve_narrow};
-use backsolve_dense::{Engine, Findings, RowScaling, SmallMethod, THIN};
+use backsolve_dense::{Engine, Findings, RowScaling, SmallMethod};
 use backsolve_iterate::backward_error_limit;
 
 /// Whether a fused solve's answer passes with so much room that no second look could change the verdict.
@@ -36,7 +37,7 @@ pub(crate) fn solve_small<T: Element>(
     a: MatRef<'_, T>,
     (b, x): (MatRef<'_, T>, MatMut<'_, T>),
 ) -> Option<Outcome<T>> {
-    (solver.method == Method::Auto && (1..=THIN).contains(&b.cols())).then_some(())?;
+    (solver.method == Method::Auto && (1..=FEW).contains(&b.cols())).then_some(())?;
     let whole = Matrix::Full(a);
     let Rung { method, double } =
         Rung::first(solver, (whole, &Plan::Full), whole.may_be_hermitian(engine), b.cols()).ok()?;

@@ -172,12 +172,14 @@ impl<'a, T: Element> BandRef<'a, T> {
                 #[inline(always)]
                 || {
                     let rows = top..top + r.rows();
+                    let mut lines = [[T::ZERO; STRIPE]; 3];
+                    let [offsets, sums, errors] = lines.each_mut().map(|line| &mut line[..rows.len()]);
                     for (col, &bound) in col_bounds.iter().enumerate() {
-                        let (mut offsets, mut errors) = ([T::ZERO; STRIPE], [T::ZERO; STRIPE]);
                         for (offset, &row_bound) in offsets.iter_mut().zip(&row_bounds[rows.clone()]) {
                             *offset = exact_sum_offset::<T>(row_bound).times(power_above(bound));
                         }
-                        let mut sums = offsets;
+                        sums.copy_from_slice(offsets);
+                        errors.fill(T::ZERO);
                         for run in self.runs(rows.clone()) {
                             let (len, at) = (run.entries.len(), run.row - top);
                             let (sums, errors, x) = (
@@ -194,7 +196,7 @@ impl<'a, T: Element> BandRef<'a, T> {
                                 );
                             }
                         }
-                        for (k, r) in r.col_mut(col).iter_mut().enumerate().take(STRIPE) {
+                        for (k, r) in r.col_mut(col).iter_mut().enumerate() {
                             *r = (*r + (sums[k] - offsets[k])) + errors[k];
                         }
                     }

@@ -15,7 +15,7 @@ pub(crate) use board::owner;
 use crate::{Engine, Halt};
 use backsolve_core::trace::{self, Mark};
 use backsolve_core::{Backoff, MatMut, MatRef};
-use backsolve_kernels::Element;
+use backsolve_kernels::{Element, Kernels};
 use board::{Board, Task, Turn};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{OnceLock, PoisonError, RwLock};
@@ -163,8 +163,13 @@ fn for_task(engine: Engine<'_>, distance: usize, remaining: usize) -> Engine<'_>
 /// Wide panels make the updates efficient, and narrow ones keep all threads supplied at the start and the end. More
 /// threads do not get narrower ones, since they need the memory's bandwidth all the more.
 pub(crate) fn panel_width<T: Element>(engine: Engine<'_>, n: usize, first: usize) -> usize {
-    let (unit, widest) = (engine.kernels::<T>().strip().max(32), engine.packed_shape::<T>().0);
-    let wanted = ((n - first) / 8).min(first + unit);
+    let kernels = engine.kernels::<T>();
+    // The paired product gains more from width, and few threads can afford the longer wait for each panel.
+    let is_wide = engine.is_rough && kernels.has_paired() && engine.team.size() <= 2;
+    let (widest, parts) =
+        if is_wide { (Kernels::<T>::PAIRED_SHAPE.1, 4) } else { (engine.packed_shape::<T>().0, 8) };
+    let unit = kernels.strip().max(32);
+    let wanted = ((n - first) / parts).min(first + unit);
     engine.block((wanted.min(widest) / unit).max(1) * unit)
 }
 

@@ -18,7 +18,11 @@ use stripe::{STRIPE, Stripe};
 /// Whether a band with `cols` right-hand sides is best solved by [`solve_narrow`]. With more of either, blocks gain
 /// more than fusing does.
 pub fn is_narrow((lower, upper): (usize, usize), cols: usize) -> bool {
-    let most_cols = if lower.max(upper) <= 4 { 128 } else { 32 };
+    let most_cols = match lower + upper {
+        _ if lower.max(upper) <= 4 => 128,
+        0..=64 => 32,
+        _ => 16,
+    };
     (1..=most_cols).contains(&cols)
         && lower + upper > 0
         && lower < ring::MOST_SLOTS
@@ -86,17 +90,19 @@ fn check<T: Element>(
     let parts = engine.team.map((0..n).step_by(height), |first| {
         let (mut sizes, mut x_near) =
             (vec![[T::Real::ZERO; 4]; cols], Buffer::scratch(STRIPE + lower + upper));
+        let (mut r, mut sums) = ([T::ZERO; STRIPE], [T::Real::ZERO; STRIPE]);
         for top in (first..n.min(first + height)).step_by(STRIPE) {
             let (rows, near) =
                 (top..n.min(top + STRIPE), top.saturating_sub(lower)..n.min(top + STRIPE + upper));
             for (col, sizes) in sizes.iter_mut().enumerate() {
-                let (mut r, x_near) = ([T::ZERO; STRIPE], &mut x_near[..near.len()]);
-                engine.kernels().copy(MatMut::column(&mut r[..rows.len()]), b.block(rows.clone(), col..=col));
+                let (r, sums, x_near) =
+                    (&mut r[..rows.len()], &mut sums[..rows.len()], &mut x_near[..near.len()]);
+                engine.kernels().copy(MatMut::column(r), b.block(rows.clone(), col..=col));
                 engine.kernels().copy(MatMut::column(x_near), x.block(near.clone(), col..=col));
                 engine.isa.vectorize(
                     #[inline(always)]
                     || {
-                        let mut sums = [T::Real::ZERO; STRIPE];
+                        sums.fill(T::Real::ZERO);
                         for run in a.runs(rows.clone()) {
                             let (len, at) = (run.entries.len(), run.row - top);
                             let (r, sums, x) = (
@@ -109,12 +115,12 @@ fn check<T: Element>(
                                     (r[k] - a.entry(run.entries[k]) * x[k], sums[k] + run.entries[k].abs1());
                             }
                         }
-                        let largest_sum = vector::norm_max(&sums);
-                        for k in 0..STRIPE {
-                            sums[k] = weight::<T>(sums[k]);
-                            r[k] = r[k].times(sums[k]);
+                        let largest_sum = vector::norm_max(sums);
+                        let weights = sums;
+                        for (r, sum) in r.iter_mut().zip(&mut *weights) {
+                            *sum = weight::<T>(*sum);
+                            *r = r.times(*sum);
                         }
-                        let (r, weights) = (&r[..rows.len()], &sums[..rows.len()]);
                         *sizes = larger_of(
                             *sizes,
                             [
