@@ -1,6 +1,7 @@
 //! What every other backsolve crate stands on: scalars, strided views, memory and threads.
 
 mod buffer;
+mod determinant;
 mod mat;
 mod offer;
 mod pool;
@@ -13,6 +14,7 @@ pub mod vector;
 mod view;
 
 pub use buffer::{Buffer, HUGE_PAGE, OutOfMemory, ensure_memory, memory_limit};
+pub use determinant::LogDeterminant;
 pub use mat::{Layout, Mat, padded_stride};
 pub use offer::Offer;
 pub use random::Random;

@@ -1,7 +1,7 @@
 //! What every factorization of a square matrix can do.
 
 use crate::{Element, Engine};
-use backsolve_core::{Buffer, MatMut, Real, Scalar, c64, vector};
+use backsolve_core::{Buffer, LogDeterminant, MatMut, Real, Scalar, vector};
 
 /// Factors of a square matrix A.
 pub trait Factors<T>: Send + Sync {
@@ -11,42 +11,6 @@ pub trait Factors<T>: Send + Sync {
     fn solve_adjoint(&self, engine: Engine<'_>, b: MatMut<'_, T>);
     /// The determinant of A.
     fn determinant(&self) -> LogDeterminant;
-}
-
-/// A determinant, in a form that cannot overflow.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LogDeterminant {
-    /// The sign, or for complex matrices the phase.
-    pub sign: c64,
-    /// The natural logarithm of the absolute value.
-    pub log_modulus: f64,
-}
-
-impl LogDeterminant {
-    /// The determinant of the identity.
-    pub const ONE: Self = LogDeterminant { sign: c64::ONE, log_modulus: 0.0 };
-
-    /// The product of some numbers.
-    pub fn of<T: Scalar>(factors: impl IntoIterator<Item = T>) -> Self {
-        let single = |factor: T| Self {
-            sign: factor.cast::<c64>().phase(),
-            log_modulus: factor.modulus().as_f64().ln(),
-        };
-        factors.into_iter().map(single).fold(Self::ONE, Self::times)
-    }
-
-    /// The product of two determinants.
-    pub fn times(self, other: Self) -> Self {
-        LogDeterminant {
-            sign: (self.sign * other.sign).phase(),
-            log_modulus: self.log_modulus + other.log_modulus,
-        }
-    }
-
-    /// The product with 2^`exponent`.
-    pub fn times_power_of_two(self, exponent: i64) -> Self {
-        LogDeterminant { log_modulus: self.log_modulus + exponent as f64 * std::f64::consts::LN_2, ..self }
-    }
 }
 
 /// Calls `solve` on B in the other precision. Each column is scaled to size one first, so that narrowing neither

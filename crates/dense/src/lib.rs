@@ -24,10 +24,11 @@ mod survey;
 pub mod svd;
 mod triangular;
 
+pub use backsolve_core::LogDeterminant;
 pub use backsolve_kernels::{Diagonal, Element, Findings, Isa, Kernels, Part, Pivoting, RowScaling, Scales};
 pub use cholesky::Cholesky;
 pub use engine::{Engine, Halt, Watch};
-pub use factors::{Factors, LogDeterminant, in_other_precision};
+pub use factors::{Factors, in_other_precision};
 pub use hermitian::LowerHalf;
 pub use ldlt::Ldlt;
 pub use lu::Lu;

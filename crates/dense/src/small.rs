@@ -67,15 +67,27 @@ pub fn solve_small<T: Element>(
     let (sides, rest) = buffer.split_at_mut(3 * cols * stride);
     let (notes, room) = rest.split_at_mut(NOTES * stride);
     let notes = bytemuck::cast_slice_mut(notes);
+    // Zeros fill the columns to whole registers, so that loops over them have no ragged end.
+    let mut sides = MatMut::from_rows(sides, 3 * cols, n.next_multiple_of(64 / size_of::<T>()), stride).t();
+    let (mut given, mut random) = (sides.view_mut().block(.., ..cols), Random::probe());
+    for col in 0..cols {
+        given
+            .col_mut(col)
+            .rchunks_exact_mut(64 / size_of::<T>())
+            .take(1)
+            .flatten()
+            .for_each(|entry| *entry = T::ZERO);
+    }
+    engine.kernels().copy(given.view_mut().block(..n, ..b.cols()), b);
+    given.col_mut(b.cols())[..n].fill_with(|| random.uniform());
     let factored = if seems_definite {
         Factored::by_cholesky(engine, a, room, notes)
     } else {
         Factored::by_lu(engine, a, room, notes)
     }?;
-    let sides = MatMut::from_rows(sides, 3 * cols, n, stride).t();
     engine.isa.vectorize(
         #[inline(always)]
-        || factored.solve_and_measure(a, (b, x), sides),
+        || factored.solve_and_measure(a, x, sides),
     )
 }
 
@@ -183,24 +195,22 @@ impl<'a, T: Element> Factored<'a, T> {
         })
     }
 
-    /// `sides` has three times the columns of B and the probe.
+    /// `sides` starts with B and the probe, and has room for two more such.
     #[inline(always)]
     fn solve_and_measure(
         &self,
         a: MatRef<'_, T>,
-        (b, x): (MatRef<'_, T>, MatMut<'_, T>),
+        x: MatMut<'_, T>,
         sides: MatMut<'_, T>,
     ) -> Option<SmallFindings> {
-        let (probe, kernels, mut random) = (b.cols(), self.engine.kernels::<T>(), Random::probe());
-        let (mut given, rest) = sides.split_cols(probe + 1);
+        let (n, probe) = x.shape();
+        let (given, rest) = sides.split_cols(probe + 1);
         let (mut y, mut r) = rest.split_cols(probe + 1);
         // Y ← A⁻¹[B p], R ← [B p] − AY
-        kernels.copy(given.view_mut().block(.., ..probe), b);
-        given.col_mut(probe).fill_with(|| random.uniform());
         for col in 0..=probe {
-            [y.col_mut(col), r.col_mut(col)]
-                .into_iter()
-                .for_each(|copy| copy.copy_from_slice(given.view().col(col)));
+            for ((y, r), &entry) in y.col_mut(col).iter_mut().zip(r.col_mut(col)).zip(given.view().col(col)) {
+                (*y, *r) = (entry, entry);
+            }
             let column = y.col_mut(col);
             self.pivots.iter().enumerate().for_each(|(i, &row)| column.swap(i, row));
         }
@@ -210,9 +220,9 @@ impl<'a, T: Element> Factored<'a, T> {
             }
             _ => ((self.factors, Diagonal::Unit), (self.factors, Diagonal::Stored)),
         };
-        self.substitute(l, u, y.view_mut());
-        subtract_product(self.engine, r.view_mut(), a, y.view());
-        kernels.copy(x, y.view().block(.., ..probe));
+        self.substitute(l, u, y.view_mut().block(..n, ..));
+        subtract_product(self.engine, r.view_mut().block(..n, ..), a, y.view().block(..n, ..));
+        self.engine.kernels().copy(x, y.view().block(..n, ..probe));
 
         let mut backward_error = 0f64;
         for col in 0..probe {
@@ -233,8 +243,8 @@ impl<'a, T: Element> Factored<'a, T> {
             vector::wide_dot(image, image).re / vector::wide_dot(p, image).re
         } else {
             // A step of Hager's ascent, ‖A⁻ᴴ sign(y)‖∞, which no exchange of rows alters.
-            y.col_mut(probe).iter_mut().for_each(|entry| *entry = entry.phase());
-            self.substitute((u.0.adjoint(), u.1), (l.0.adjoint(), l.1), y.view_mut().block(.., probe..));
+            y.col_mut(probe)[..n].iter_mut().for_each(|entry| *entry = entry.phase());
+            self.substitute((u.0.adjoint(), u.1), (l.0.adjoint(), l.1), y.view_mut().block(..n, probe..));
             vector::norm_max(y.view().col(probe)).as_f64()
         };
         // The probe can miss the worst direction, which then shows in a pivot: A⁻¹ has an entry at least its inverse.

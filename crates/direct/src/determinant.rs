@@ -1,12 +1,10 @@
 //! Determinants from pivots and permutations.
 
-use backsolve_core::{Real, Scalar, c64};
+use backsolve_core::{LogDeterminant, Scalar};
 
-/// The phase and the log modulus of a product, negated if `odd`.
-pub(crate) fn product<T: Scalar>(pivots: impl Iterator<Item = T>, odd: bool) -> (c64, f64) {
-    pivots.fold((c64::from(if odd { -1.0 } else { 1.0 }), 0.0), |(phase, log), pivot| {
-        ((phase * pivot.cast::<c64>().phase()).phase(), log + pivot.modulus().as_f64().ln())
-    })
+/// The product of the pivots, negated if `odd`.
+pub(crate) fn product<T: Scalar>(pivots: impl Iterator<Item = T>, odd: bool) -> LogDeterminant {
+    LogDeterminant::of(pivots.chain(odd.then_some(-T::ONE)))
 }
 
 /// Whether sorting a permutation takes an odd number of exchanges.

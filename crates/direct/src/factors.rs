@@ -1,6 +1,6 @@
 //! What a factorization returns.
 
-use backsolve_core::{MatMut, MatRef, OutOfMemory, c64};
+use backsolve_core::{LogDeterminant, MatMut, MatRef, OutOfMemory};
 
 /// Why there are no factors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,8 +34,8 @@ pub trait SparseFactors<T>: Send + Sync {
     fn solve(&self, b: MatMut<'_, T>);
     /// B ← A⁻ᴴB
     fn solve_adjoint(&self, b: MatMut<'_, T>);
-    /// The phase of the determinant, and the natural logarithm of its modulus.
-    fn determinant(&self) -> (c64, f64);
+    /// The determinant of A.
+    fn determinant(&self) -> LogDeterminant;
     /// False if pivots were replaced or entries grew large. Such factors may still serve for refinement, but say
     /// nothing sure about the determinant, or whether A is singular.
     fn is_exact(&self) -> bool {

@@ -5,8 +5,8 @@ use crate::double::Field;
 use crate::ordering::{Order, refused, workspace};
 use crate::pattern::Lists;
 use crate::supernodes::Lower;
-use crate::{Failure, Kind, Pattern, SparseFactors, determinant};
-use backsolve_core::{Buffer, MatMut, c64};
+use crate::{Failure, Kind, Pattern, SparseFactors};
+use backsolve_core::{Buffer, LogDeterminant, MatMut};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::ldlt::factor::LdltRegularization;
 use faer::sparse::SparseColMatRef;
@@ -177,9 +177,9 @@ impl<T: Field> SparseFactors<T> for Factors<T> {
         self.solve(b);
     }
 
-    fn determinant(&self) -> (c64, f64) {
-        let (sign, log) = determinant::product(diagonal(&self.symbolic, &self.values).into_iter(), false);
-        (sign, if self.kind == Kind::Cholesky { 2.0 * log } else { log })
+    fn determinant(&self) -> LogDeterminant {
+        let pivots = LogDeterminant::of(diagonal(&self.symbolic, &self.values));
+        if self.kind == Kind::Cholesky { pivots.times(pivots) } else { pivots }
     }
 
     fn is_exact(&self) -> bool {

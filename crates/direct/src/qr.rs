@@ -8,7 +8,7 @@ use crate::pattern::Lists;
 use crate::supernodes::Lower;
 use crate::tree::{Tree, update_flops};
 use crate::{Failure, LeastSquares, Pattern, SparseFactors};
-use backsolve_core::{Buffer, MatMut, MatRef, c64};
+use backsolve_core::{Buffer, LogDeterminant, MatMut, MatRef};
 use faer::Par;
 use faer::dyn_stack::MemStack;
 use faer::sparse::SparseColMatRef;
@@ -197,7 +197,7 @@ impl<T: Field> SparseFactors<T> for Factors<T> {
         (0..b.cols()).for_each(|j| self.expand(&self.forward_substitute(b.view(), j), &mut b, j));
     }
 
-    fn determinant(&self) -> (c64, f64) {
+    fn determinant(&self) -> LogDeterminant {
         let odd = is_odd(self.pivot_rows.iter().copied())
             ^ is_odd(self.plan.tree.order.sequence.iter().copied())
             ^ (self.reflectors.len() % 2 == 1);

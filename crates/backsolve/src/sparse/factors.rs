@@ -164,7 +164,6 @@ impl<T> Factors<T> for Direct<T> {
     }
 
     fn determinant(&self) -> LogDeterminant {
-        let (sign, log_modulus) = self.0.determinant();
-        LogDeterminant { sign, log_modulus }
+        self.0.determinant()
     }
 }

@@ -21,7 +21,7 @@ fn one_pass_agrees_with_the_ladder() {
             }
         }
     }
-    for (n, cols) in [(3, 1), (7, 2), (12, 8), (13, 1), (17, 3), (40, 1), (67, 4), (130, 1)] {
+    for (n, cols) in [(3, 1), (7, 2), (12, 8), (13, 1), (17, 3), (21, 16), (40, 1), (67, 4), (120, 1)] {
         check::<f64>(n, cols);
         check::<c64>(n, cols);
     }
@@ -55,4 +55,31 @@ fn a_probe_that_misses_the_worst_direction_does_not_flatter_the_condition() {
     let a = [[0.4919046631114728, -0.49993445960604055], [-0.49993445960604055, 0.508095536888527]];
     let rcond = Solver::new().solve(a, [1.0, 2.0]).unwrap().report.rcond.unwrap();
     assert!((0.9e-7..3e-7).contains(&rcond), "{rcond}");
+}
+
+#[test]
+fn threads_share_a_definite_matrix_and_miss_no_entry() {
+    let (n, b) = (331, random::<f64>(4, 331, 2));
+    let a = positive_definite::<f64>(3, n);
+    let alone = solved(Solver::new().threads(1), &a, &b);
+    assert_eq!((alone.report.method, alone.report.iterations), (Method::Cholesky, 0));
+    for solver in [2, 3, 64].map(|threads| Solver::new().threads(threads)) {
+        assert_eq!(solved(solver, &a, &b).x.as_slice(), alone.x.as_slice());
+        for at in [(1, 2), (170, 30), (n - 2, n - 3)] {
+            let skewed = mapped(&a, |i, j, entry| if (i, j) == at { entry.next_up() } else { entry });
+            assert_eq!(solved(solver, &skewed, &b).report.method, Method::Lu);
+            let is_raised = |i, j| (i, j) == at || (j, i) == at;
+            let indefinite = mapped(&a, |i, j, entry| if is_raised(i, j) { 3.0 * a[(i, i)] } else { entry });
+            assert_eq!(solved(solver, &indefinite, &b).report.method, Method::Ldlt);
+        }
+    }
+}
+
+#[test]
+fn kept_factors_correct_only_what_can_gain() {
+    let (a, b) = (positive_definite::<f64>(3, 40), random::<f64>(4, 40, 1));
+    let report = Solver::new().factor(&a).unwrap().solve(&b).unwrap().report;
+    assert!(report.iterations == 0 && report.backward_error <= f64::EPSILON / 2.0, "{report:?}");
+    let scaled = mapped(&a, |i, _, entry| entry * 3f64.powi(i as i32));
+    assert!(Solver::new().factor(&scaled).unwrap().solve(&b).unwrap().report.iterations > 0);
 }

@@ -67,6 +67,17 @@ pub fn check_factors<T: Element>(
 
 fn check_lu<T: Element>(engine: Engine<'_>, random: &mut Random, n: usize) {
     let a = random_matrix::<T>(random, n, n);
+    check_factors(engine, random, a.view(), &rebuilt_lu::<T>(engine, &a));
+    // Few values make ties among the pivots, and a column of zeros leaves none.
+    let tied =
+        Mat::from_fn(n, n, |i, j| if j == n / 2 { c64::ZERO } else { (2.9 * a[(i, j)].re).round().into() });
+    let lu = rebuilt_lu::<T>(engine, &tied.unwrap());
+    assert!(n == 0 || lu.entries().at(n / 2, n / 2) == T::ZERO);
+}
+
+/// Factors that have been multiplied out again.
+fn rebuilt_lu<T: Element>(engine: Engine<'_>, a: &Mat<c64>) -> Lu<T> {
+    let n = a.rows();
     let lu = Lu::<T>::new(engine, stored(a.view(), Layout::RowMajor), Pivoting::Partial).unwrap();
     let (mut l, u) = (triangle(lu.entries(), |i, j| i > j), triangle(lu.entries(), |i, j| i <= j));
     // Whole-column pivots, chosen by |re| + |im|.
@@ -76,7 +87,7 @@ fn check_lu<T: Element>(engine: Engine<'_>, random: &mut Random, n: usize) {
     lu.pivots().iter().enumerate().for_each(|(i, &row)| order.swap(i, row));
     let permuted = Mat::from_fn(n, n, |i, j| a[(order[i], j)].cast::<T>()).unwrap();
     assert_close(engine, permuted.view(), product(l.view(), u.view()).view(), 8.0 + 2.0 * n as f64);
-    check_factors(engine, random, a.view(), &lu);
+    lu
 }
 
 fn check_cholesky<T: Element>(engine: Engine<'_>, random: &mut Random, n: usize) {
@@ -153,4 +164,11 @@ fn check_strange_pivots<T: Element>(engine: Engine<'_>, _: &mut Random) {
 #[test]
 fn strange_pivots() {
     on_all!(crate::Setting { threads: 2, tiny_blocks: Some(16), seed: 0 }, check_strange_pivots);
+}
+
+#[test]
+fn cholesky_in_strips_on_several_threads() {
+    for (threads, n) in [(2, 161), (3, 250)] {
+        on_all!(crate::Setting { threads, tiny_blocks: None, seed: n as u64 }, check_cholesky, n);
+    }
 }

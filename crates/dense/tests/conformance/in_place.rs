@@ -97,3 +97,10 @@ proptest! {
         on_all!(setting, check_cholesky, n, if is_lower { Half::Lower } else { Half::Upper });
     }
 }
+
+#[test]
+fn strips_on_two_threads_keep_to_their_triangle() {
+    for half in [Half::Lower, Half::Upper] {
+        on_all!(crate::Setting { threads: 2, tiny_blocks: None, seed: 0 }, check_cholesky, 163, half);
+    }
+}

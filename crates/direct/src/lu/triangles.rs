@@ -6,7 +6,7 @@ use super::plan::Sizes;
 use crate::determinant::{self, is_odd};
 use crate::double::Field;
 use crate::{Failure, SparseFactors};
-use backsolve_core::{Buffer, MatMut, OutOfMemory, c64};
+use backsolve_core::{Buffer, LogDeterminant, MatMut, OutOfMemory};
 use std::ops::Range;
 
 /// An entry of U beyond this has cost half the digits.
@@ -151,7 +151,7 @@ impl<T: Field> SparseFactors<T> for Triangles<T> {
             && self.inverse_pivots.iter().all(|inverse| inverse.larger_part() * EXACT_GROWTH >= 1.0)
     }
 
-    fn determinant(&self) -> (c64, f64) {
+    fn determinant(&self) -> LogDeterminant {
         let odd = is_odd(self.lower.pivot_lines()) ^ is_odd(self.upper.pivot_lines());
         determinant::product(self.inverse_pivots.iter().map(|inverse| inverse.inverse()), odd)
     }

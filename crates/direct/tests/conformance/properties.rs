@@ -17,7 +17,8 @@ fn check_square<T: Double>(kind: Kind, a: &Mat<T>, random: &mut Random) {
     assert_solves(a.view(), &x, &b, tolerance);
     factors.solve_adjoint(y.view_mut().reverse_cols());
     assert_solves(a.view().adjoint(), &y, &b, tolerance);
-    let (found, expected) = (factors.determinant(), determinant(a));
+    let found = factors.determinant();
+    let (found, expected) = ((found.sign, found.log_modulus), determinant(a));
     assert!(factors.is_exact());
     assert!((found.0 - expected.0).norm() + (found.1 - expected.1).abs() < 1e-6, "{found:?} {expected:?}");
 }
