@@ -8,7 +8,7 @@
 
 use super::{Lines, Tile, for_tiles, side, tile_lines, turn};
 use crate::Kernels;
-use crate::lanes::{Factor, Lanes, for_vectors};
+use crate::lanes::{Factor, Lanes, for_vectors, unrolled};
 use crate::vector::MOST_LANES;
 use backsolve_core::{MatMut, MatRef, Scalar};
 use num_traits::Float;
@@ -215,7 +215,7 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
                 |line, k| (*l.at(k, line)).conjugate(),
             );
             let mut pivots = [T::Real::ONE; MOST_LANES];
-            for k in 0..side {
+            unrolled!(k in 0..super::side::<T, V>() => {
                 let mut column = square.sums[k];
                 pivots[k] = column[k / V::WIDTH].scalar(k % V::WIDTH).re();
                 // The next pivot waits for this division, but not for the root.
@@ -237,7 +237,7 @@ unsafe fn factor_square<T: Scalar, V: Lanes<T>, const N: usize>(
                         }
                     }
                 }
-            }
+            });
             // From a pivot that is not positive on, the columns are NaN.
             square.lines = pivots[..side].iter().take_while(|&&pivot| pivot > T::Real::ZERO).count();
             square.write(l.from(first, 0));

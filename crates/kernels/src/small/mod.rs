@@ -8,7 +8,7 @@ mod panel;
 pub(crate) mod solve;
 
 use crate::copy::transposed;
-use crate::lanes::{Factor, Lanes};
+use crate::lanes::{Factor, Lanes, unrolled};
 use crate::vector::MOST_LANES;
 use backsolve_core::Scalar;
 
@@ -124,7 +124,7 @@ impl<V: Copy, const N: usize> Tile<V, N> {
         Tile { sums, most, lines, tail }
     }
 
-    /// Forward substitution across the lines. `finish` gets each register of a line once it has all before it.
+    /// Forward substitution across [`tile_lines`] lines. `finish` gets each register of a line once it has all before it.
     #[inline(always)]
     unsafe fn substitute<T: Scalar>(
         &mut self,
@@ -133,19 +133,17 @@ impl<V: Copy, const N: usize> Tile<V, N> {
     ) where
         V: Lanes<T>,
     {
-        for k in 0..self.most {
+        unrolled!(k in 0..tile_lines::<T, V>() => {
             for v in 0..N {
                 self.sums[k][v] = finish(k, self.sums[k][v]);
             }
-            for line in 0..self.most {
-                if line > k {
-                    let factor = Factor::<V>::of(weight(line, k));
-                    for v in 0..N {
-                        self.sums[line][v] = factor.sub_from::<T>(self.sums[line][v], self.sums[k][v]);
-                    }
+            for line in k + 1..tile_lines::<T, V>() {
+                let factor = Factor::<V>::of(weight(line, k));
+                for v in 0..N {
+                    self.sums[line][v] = factor.sub_from::<T>(self.sums[line][v], self.sums[k][v]);
                 }
             }
-        }
+        });
     }
 }
 
