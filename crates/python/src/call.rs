@@ -16,7 +16,7 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The keywords that do not depend on the dtype. Python only passes them on.
 #[pyclass(frozen, module = "backsolve._native")]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Options {
     solver: Solver<'static>,
     /// An iteration can be long however small its matrix.

@@ -19,11 +19,12 @@ mod window;
 
 use call::Options;
 use coefficients::{Coefficients, View};
-use keyword::Keyword;
+use keyword::Keywords;
 use operand::{Number, Operand, with_number_type};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
 
@@ -60,66 +61,30 @@ use pyo3::types::{PyDict, PyString};
 /// iterate as `x`. From a stack, its `members` lists those that failed, and its `x` holds the others' answers.
 #[pyfunction]
 #[pyo3(
-    signature = (
-        a, b, *, method = Keyword::of("auto"), precision = Keyword::of("auto"), tol = Keyword::of(None),
-        threads = Keyword::of(None), device = Keyword::of("cpu"), allow_ill_conditioned = Keyword::of(false),
-        x0 = None, maxiter = Keyword::of(None), restart = Keyword::of(None), preconditioner = None, callback = None,
-        memory_limit = Keyword::of(None), comm = None, share = None, exchange = None, grid = None, block = None,
-        weights = None, report = Keyword::of(false), **unknown
-    ),
+    signature = (a, b, **keywords),
     text_signature = "(a, b, *, method='auto', precision='auto', tol=None, threads=None, device='cpu', \
         allow_ill_conditioned=False, x0=None, maxiter=None, restart=None, preconditioner=None, callback=None, \
         memory_limit=None, comm=None, share=None, exchange='auto', grid=None, block=None, weights=None, \
         report=False)"
 )]
-#[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 fn solve<'py>(
     a: &Bound<'py, PyAny>,
     b: &Bound<'py, PyAny>,
-    method: Keyword<&str>,
-    precision: Keyword<&str>,
-    tol: Keyword<Option<f64>>,
-    threads: Keyword<Option<isize>>,
-    device: Keyword<&str>,
-    allow_ill_conditioned: Keyword<bool>,
-    x0: Option<&Bound<'py, PyAny>>,
-    maxiter: Keyword<Option<isize>>,
-    restart: Keyword<Option<isize>>,
-    preconditioner: Option<&Bound<'py, PyAny>>,
-    callback: Option<&Bound<'py, PyAny>>,
-    memory_limit: Keyword<Option<f64>>,
-    comm: Option<&Bound<'py, PyAny>>,
-    share: Option<&Bound<'py, PyAny>>,
-    exchange: Option<&Bound<'py, PyAny>>,
-    grid: Option<&Bound<'py, PyAny>>,
-    block: Option<&Bound<'py, PyAny>>,
-    weights: Option<&Bound<'py, PyAny>>,
-    report: Keyword<bool>,
-    unknown: Option<&Bound<'py, PyDict>>,
+    keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let named = preconditioner.and_then(|word| word.cast::<PyString>().ok());
-    let own = preconditioner.filter(|_| named.is_none());
-    let parse = || -> PyResult<_> {
-        keyword::refuse_unknown("solve", unknown)?;
-        let options = Options::parse(
-            method.named("method")?,
-            precision.named("precision")?,
-            tol.named("tol")?,
-            threads.named("threads")?,
-            device.named("device")?,
-            allow_ill_conditioned.named("allow_ill_conditioned")?,
-        )?
-        .with_memory_limit(memory_limit.named("memory_limit")?)?
-        .with_iteration(
-            named.map(|word| word.to_str()).transpose()?,
-            maxiter.named("maxiter")?,
-            restart.named("restart")?,
-        )?;
-        Ok((options, report.named("report")?))
-    };
-    let (parsed, has_extras) = (parse(), x0.or(own).or(callback).is_some());
+    if keywords.is_none()
+        && let Some([a, b]) = Operand::all_in_place([a, b])
+    {
+        return solve_arrays(&a, &b, Options::default(), false);
+    }
+    let mut keywords = Keywords::new(keywords)?;
+    let [x0, preconditioner, callback, comm, share, exchange, grid, block, weights] =
+        ["x0", "preconditioner", "callback", "comm", "share", "exchange", "grid", "block", "weights"]
+            .map(|name| keywords.object(name));
+    let named = preconditioner.as_ref().and_then(|word| word.cast::<PyString>().ok());
+    let (parsed, own) = (options_of(keywords, named), preconditioner.as_ref().filter(|_| named.is_none()));
     let exchange = exchange.filter(|word| !word.cast::<PyString>().is_ok_and(|word| word == "auto"));
-    if comm.or(share).or(exchange).or(grid).or(block).or(weights).is_some() {
+    if [&comm, &share, &exchange, &grid, &block, &weights].iter().any(|given| given.is_some()) {
         let py = a.py();
         let parsed =
             parsed.map_or_else(|error| error.into_bound_py_any(py), |it| it.into_bound_py_any(py))?;
@@ -127,11 +92,38 @@ fn solve<'py>(
         return py.import("backsolve._cluster")?.call_method1("solve", arguments);
     }
     let (options, report) = parsed?;
-    if !has_extras && let Some([a, b]) = Operand::all_in_place([a, b]) {
+    if x0.is_none()
+        && own.is_none()
+        && callback.is_none()
+        && let Some([a, b]) = Operand::all_in_place([a, b])
+    {
         return solve_arrays(&a, &b, options, report);
     }
     static SOLVE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     SOLVE.import(a.py(), "backsolve._systems", "solve")?.call1((options, a, b, x0, own, callback, report))
+}
+
+/// The options among the remaining keywords of `solve`, and whether a report is wanted.
+fn options_of(
+    mut keywords: Keywords<'_>,
+    preconditioner: Option<&Bound<'_, PyString>>,
+) -> PyResult<(Options, bool)> {
+    let options = Options::parse(
+        keywords.value::<PyBackedStr>("method")?.as_deref().unwrap_or("auto"),
+        keywords.value::<PyBackedStr>("precision")?.as_deref().unwrap_or("auto"),
+        keywords.value("tol")?.flatten(),
+        keywords.value("threads")?.flatten(),
+        keywords.value::<PyBackedStr>("device")?.as_deref().unwrap_or("cpu"),
+        keywords.value("allow_ill_conditioned")?.unwrap_or(false),
+    )?
+    .with_memory_limit(keywords.value("memory_limit")?.flatten())?
+    .with_iteration(
+        preconditioner.map(|word| word.to_str()).transpose()?,
+        keywords.value("maxiter")?.flatten(),
+        keywords.value("restart")?.flatten(),
+    )?;
+    let report = keywords.value("report")?.unwrap_or(false);
+    keywords.refuse_rest("solve").map(|()| (options, report))
 }
 
 /// The way of dense arrays and stacks with nothing of the caller's added.
