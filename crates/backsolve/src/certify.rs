@@ -12,7 +12,7 @@ use crate::system::Scaled;
 use crate::{Element, MatRef, Random, Scalar, Setback};
 use backsolve_core::{MatMut, Real, vector};
 use backsolve_iterate::condition::{self, Estimate};
-use backsolve_iterate::{Budget, Measure, Refined, System, backward_error_limit, refine};
+use backsolve_iterate::{Budget, Measure, NOISE, Refined, System, backward_error_limit, refine};
 
 /// No singular matrix lets the probe's residual fall this far, but by a chance of about √n times this.
 pub(crate) const PROBE_RESIDUAL: f64 = 1.0 / (1 << 24) as f64;
@@ -127,8 +127,8 @@ pub(crate) fn solve_refined<T: Element>(
 ) -> Result<Quality, Failure> {
     let (n, sides) = (system.order(), RightSides::new(system, b, 0)?);
     let mut budget = budget(system, Grade::Own, b.cols());
-    // Unless scaling has changed the pivots, an answer within one roundoff is as good as LAPACK's.
-    budget.untouched = budget.untouched.max(if system.is_scaled { 0.0 } else { T::ROUNDOFF });
+    // Unless scaling has changed the pivots, full-precision factors give LAPACK's accuracy at once.
+    budget.untouched = budget.untouched.max(if system.is_scaled { 0.0 } else { NOISE * T::ROUNDOFF });
     let mut refined = refine(&system, sides.b.view(), budget, &|_, _| false)?;
     let quality = accept(n, Grade::Own, &refined, sides.count())?;
     let backward_error = sides.store(system, &mut refined.x, x)?;

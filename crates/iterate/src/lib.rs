@@ -21,7 +21,7 @@ pub use converge::{Converged, Goal, Iteration, Judge, Pace};
 pub use host::{Host, runs};
 pub use krylov::{End, Krylov, Monitor, Preconditioned, Stop};
 pub use peers::{Peers, Reduce};
-pub use refine::{Budget, Measure, Refined, refine};
+pub use refine::{Budget, Measure, NOISE, Refined, refine};
 pub use space::{Abort, Operator, Space};
 
 use backsolve_core::{MatMut, MatRef};

@@ -6,7 +6,7 @@ use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Real, Scalar, vector};
 /// GMRES takes over where plain corrections would need more steps than this.
 const SLOW: f64 = 5.0;
 /// A stall at or under this many units of roundoff is as good as convergence.
-pub(crate) const NOISE: f64 = 4.0;
+pub const NOISE: f64 = 4.0;
 
 /// How much effort is worthwhile before better factors would be cheaper.
 #[derive(Clone, Copy, Debug)]
