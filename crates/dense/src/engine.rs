@@ -58,7 +58,7 @@ pub struct Engine<'a> {
     pub isa: Isa,
     /// Who hears of progress.
     pub watch: Option<&'a Watch<'a>>,
-    /// Whether products may trade a bit or two of accuracy for speed. That suits equilibrated factors in a lower
+    /// Whether products may have several times the usual error, for speed. That suits only equilibrated factors in a lower
     /// precision than the answer's, whose errors refinement removes.
     pub is_rough: bool,
     /// Caps every block size and uses all threads on any work, so that small tests reach every path.

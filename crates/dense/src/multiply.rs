@@ -8,6 +8,8 @@ use backsolve_kernels::{Element, Kernels, Part, TILE_ROWS};
 pub const THIN: usize = 8;
 /// The shortest side of a paired product.
 const PAIRED_BYTES: usize = 480;
+/// By how much the sizes of its right operand's rows may differ.
+const PAIRED_SPREAD: f64 = 32.0;
 
 /// C −= AB, for any strides.
 pub fn subtract_product<T: Element>(
@@ -111,7 +113,7 @@ pub(crate) fn subtract_packed<T: Element>(
         let top = if part == Part::Lower { left.min(c.rows()) } else { 0 };
         let mut c = c.block(top.., ..);
         for ((_, a), (_, b)) in a.block(top.., ..).col_blocks(depth).zip(b.row_blocks(depth)) {
-            if is_paired {
+            if is_paired && has_even_rows(b) {
                 kernels.subtract_paired(c.view_mut(), a, b, part);
             } else {
                 kernels.pack(b).subtract_product(c.view_mut(), a, part);
@@ -127,6 +129,19 @@ fn pairing_pays<T: Element>(engine: Engine<'_>, (rows, cols): (usize, usize), a:
         && rows.min(cols).min(a.cols()) >= engine.block(PAIRED_BYTES / size_of::<T>())
         && a.has_contiguous_rows()
         && !(T::COMPLEX && a.is_conjugated())
+}
+
+/// Whether a sample shows B's rows to be of like size. Otherwise large entries of A tend to meet the small rows, and
+/// the paired product's error, which goes by lengths, would swamp their terms.
+fn has_even_rows<T: Element>(b: MatRef<'_, T>) -> bool {
+    const SAMPLES: usize = 16;
+    let size = |k| {
+        (0..SAMPLES).map(|j| b.at(k, (2 * j + 1) * b.cols() / (2 * SAMPLES)).abs1().as_f64()).sum::<f64>()
+    };
+    let (least, most) = (0..b.rows())
+        .map(size)
+        .fold((f64::INFINITY, 0f64), |(least, most), size| (least.min(size), most.max(size)));
+    most <= PAIRED_SPREAD * least
 }
 
 /// R −= AX as if in twice the working precision, rounded once. R and X have contiguous columns, and A has

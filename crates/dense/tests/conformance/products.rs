@@ -1,7 +1,8 @@
 use crate::{Framed, assert_close, config, on_all, product, settings, widen};
 use backsolve_core::{Mat, Random, Real, Scalar, c64};
 use backsolve_dense::{
-    Diagonal, Element, Engine, solve_lower, solve_upper, subtract_product, subtract_product_exactly,
+    Diagonal, Element, Engine, Kernels, Part, solve_lower, solve_upper, subtract_product,
+    subtract_product_exactly,
 };
 use proptest::prelude::*;
 
@@ -20,15 +21,18 @@ fn check_product<T: Element>(engine: Engine<'_>, random: &mut Random, [m, n, k]:
 }
 
 /// Rows and columns are of very different sizes, and some are zero. No entry may suffer from another's.
-fn check_rough_product<T: Element>(engine: Engine<'_>, random: &mut Random, [m, n, k]: [usize; 3], code: u8) {
-    let engine = Engine { is_rough: true, ..engine };
+fn check_paired<T: Element>(engine: Engine<'_>, random: &mut Random, [m, n, k]: [usize; 3], code: u8) {
+    if !engine.kernels::<T>().has_paired() {
+        return;
+    }
+    let k = k.min(Kernels::<T>::PAIRED_SHAPE.0);
     let size = |line: usize| if line % 11 == 3 { 0.0 } else { 7f64.powi(line as i32 % 13 - 6) };
     let (mut a, mut b) = (Framed::<T>::new(random, m, k, code & 2), Framed::<T>::new(random, k, n, code));
     a.view_mut().update(|i, _, entry| entry.times(T::Real::nearest(size(i))));
     b.view_mut().update(|_, j, entry| entry.times(T::Real::nearest(size(j))));
     let mut c = Framed::<T>::new(random, m, n, 0);
     c.view_mut().fill(T::ZERO);
-    subtract_product(engine, c.view_mut(), a.view(), b.view());
+    engine.kernels().subtract_paired(c.view_mut(), a.view(), b.view(), Part::Whole);
     product(widen(a.view()).view(), widen(b.view()).view()).view().for_each(|i, j, ab| {
         let error = (c.view().at(i, j).cast::<c64>() + ab).norm();
         let limit = (4 + 2 * k) as f64 * T::ROUNDOFF * size(i) * size(j);
@@ -103,8 +107,8 @@ proptest! {
     }
 
     #[test]
-    fn rough_products(setting in settings(), shape in [1..60usize, 1..150usize, 1..70usize], code in 0..16u8) {
-        on_all!(setting, check_rough_product, shape, code);
+    fn paired_products(setting in settings(), shape in [1..30usize, 1..150usize, 1..270usize], code in 0..16u8) {
+        on_all!(setting, check_paired, shape, code);
     }
 
     #[test]
@@ -119,14 +123,26 @@ proptest! {
     }
 }
 
+/// With `step` one the paired product runs. Otherwise A's large entries meet B's small rows, and it must not.
+fn check_rough<T: Element>(engine: Engine<'_>, random: &mut Random, step: f64) {
+    let (mut a, mut b) = (Framed::<T>::new(random, 121, 300, 0), Framed::<T>::new(random, 300, 125, 1));
+    let size = |is_small: bool| T::Real::nearest(if is_small { step } else { 1.0 });
+    a.view_mut().update(|_, k, entry| entry.times(size(k % 2 == 0)));
+    b.view_mut().update(|k, _, entry| entry.times(size(k % 2 == 1)));
+    let mut c = Mat::<T>::zeros(125, 121).unwrap();
+    subtract_product(Engine { is_rough: true, ..engine }, c.view_mut().t(), a.view(), b.view());
+    c.view_mut().update(|_, _, entry| -entry);
+    assert_close(
+        engine,
+        c.view().t(),
+        product(widen(a.view()).view(), widen(b.view()).view()).view(),
+        300.0 * step,
+    );
+}
+
 #[test]
-fn rough_products_at_full_depth() {
-    for depth in [254, 256, 300] {
-        on_all!(
-            crate::Setting { threads: 1, tiny_blocks: None, seed: 0 },
-            check_rough_product,
-            [121, 125, depth],
-            0
-        );
+fn rough_products_keep_small_terms() {
+    for step in [1.0, 1e-4] {
+        on_all!(crate::Setting { threads: 1, tiny_blocks: None, seed: 0 }, check_rough, step);
     }
 }

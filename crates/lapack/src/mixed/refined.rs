@@ -83,11 +83,10 @@ pub(super) fn solve<T: Element>(
     {
         return Err(OVERFLOW);
     }
-    // This matrix is not equilibrated, and rough products square its entries.
-    let rough = Engine { is_rough: (1e-9..1e9).contains(&norm), ..engine };
+    // Rough products would lose the small rows and columns of a matrix that is not equilibrated.
     match half {
-        None => factor_lu(rough, factors.view_mut(), pivots),
-        Some(_) => factor_cholesky(rough, factors.view_mut(), Half::Lower),
+        None => factor_lu(engine, factors.view_mut(), pivots),
+        Some(_) => factor_cholesky(engine, factors.view_mut(), Half::Lower),
     }
     .map_err(|_| NO_FACTORS)?;
 

@@ -113,6 +113,24 @@ static void with_far_columns(void) {
     munmap(space, bytes);
 }
 
+#ifdef MIXED
+/* Tiny columns are factored as well as the others. The matrix is large enough for the widest kernels. */
+static void tiny_columns(void) {
+    enum { N = 1200 };
+    static int pivots[N];
+    int iter;
+    Matrix a = random_matrix(BY_COLS, N, N), b = random_matrix(BY_COLS, N, 1), x = copy_of(b);
+    EACH (b, i, k) AT(b, i, k) = 0;
+    EACH (a, i, j) {
+        AT(b, i, 0) += AT(a, i, j);
+        AT(a, i, j) *= j < N / 2 ? 1 : 0x1p-80;
+    }
+    CHECK(LAPACKE_MIXED(gesv)(BY_COLS, N, 1, a.data, a.ld, pivots, b.data, b.ld, x.data, x.ld, &iter) == 0);
+    EACH (x, i, k) CHECK(cabs(AT(x, i, k) * (i < N / 2 ? 1 : 0x1p-80) - 1) < 0.1);
+    free(a.data);
+}
+#endif
+
 int main(void) {
     /* These come first, so that each child's call is the library's first. */
     size_t spare[] = {0, 200 << 10, 3 << 20, 50 << 20, 70 << 20};
@@ -123,4 +141,7 @@ int main(void) {
     on_small_stacks(640, 64 << 10);
     in_child(on_small_stacks, 640, 64 << 10);
     with_far_columns();
+#ifdef MIXED
+    tiny_columns();
+#endif
 }
