@@ -172,7 +172,7 @@ fn for_indefinite<T: Element>(a: Matrix<'_, T>, cols: usize) -> Method {
 /// Single precision saves half a factorization, and typically needs two more steps of refinement.
 const PAYS: f64 = 4.0;
 /// It pays sooner where real LU runs on one thread, and a step's passes stay in that core's cache.
-const PAYS_IN_CACHE: f64 = 3.25;
+const PAYS_IN_CACHE: f64 = 2.9;
 
 pub(crate) fn low_precision_pays<T: Scalar>(method: Method, n: usize, cols: usize) -> bool {
     factor_cost::<T>(method, n, cols)

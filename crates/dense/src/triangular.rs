@@ -5,8 +5,8 @@ use crate::{Engine, Factors, LogDeterminant};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef};
 use backsolve_kernels::{Diagonal, Element, Kernels};
 
-/// Substitution takes up to this many rows at once, and a larger triangle in steps.
-const WHOLE: usize = 256;
+/// Substitution takes the triangle of a square of this size at once, and a larger one in steps of so many rows.
+const WHOLE_BYTES: usize = 900 << 10;
 const STEP: usize = 32;
 
 /// A triangular matrix, which is its own factor.
@@ -119,7 +119,7 @@ fn solve_thin<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagon
 fn substitute<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagonal, mut b: MatMut<'_, T>) {
     let (kernels, is_in_registers) = (engine.kernels::<T>(), Kernels::suits_small_solve(l, b.view()));
     let step = if is_in_registers {
-        engine.block(if l.rows() <= WHOLE { l.rows() } else { STEP })
+        engine.block(if l.rows().pow(2) * size_of::<T>() <= WHOLE_BYTES { l.rows() } else { STEP })
     } else {
         Kernels::<T>::SUBSTITUTE_ROWS
     };

@@ -25,10 +25,7 @@ const TYPICAL_ITERATIONS: f64 = 400.0;
 /// An iteration is tried before any ordering from this many entries on, or this order if it is sure to converge.
 const LARGE_ENTRIES: usize = 1 << 20;
 const LARGE_ORDER: usize = 10_000;
-/// A diagonal this dominant rules out a singular matrix, and keeps the condition under 100 and the iterations under
-/// this many. So it is iterated on from a smaller order.
-const QUICK_COUPLING: f64 = 0.98;
-const QUICK_ITERATIONS: f64 = 180.0;
+/// The same where dominance promises fewer iterations than are typical.
 const QUICK_ORDER: usize = 2_000;
 
 /// The costs of one system.
@@ -82,13 +79,14 @@ impl<'a, T: Element> Budget<'a, T> {
 
     pub fn favours_iteration(&self, traits: &Traits) -> Result<bool, Error> {
         let (n, columns) = (self.order, self.columns as f64);
-        let is_quick = traits.coupling <= QUICK_COUPLING;
-        let iterating =
-            if is_quick { QUICK_ITERATIONS } else { TYPICAL_ITERATIONS } * self.plain_iteration() * columns;
+        // Dominance bounds the condition, and so the iterations. Without it the root is NaN or infinite.
+        let promised = 18.0 * ((1.0 + traits.coupling) / (1.0 - traits.coupling)).sqrt();
+        let iterating = promised.min(TYPICAL_ITERATIONS) * self.plain_iteration() * columns;
         let is_sure = traits.coupling < 1.0 || traits.is_diffusive(n);
-        let least_order = if is_quick { QUICK_ORDER } else { LARGE_ORDER };
-        let is_large = self.nonzeros >= LARGE_ENTRIES || (is_sure && n >= least_order);
-        if is_large && iterating <= 4.0 * self.handling() {
+        let is_large = self.nonzeros >= LARGE_ENTRIES || (is_sure && n >= LARGE_ORDER);
+        let is_quick =
+            promised < TYPICAL_ITERATIONS && n >= QUICK_ORDER && iterating <= 2.0 * self.handling();
+        if is_quick || (is_large && iterating <= 4.0 * self.handling()) {
             return Ok(true);
         }
         Ok(self.direct()? > BRIEF + iterating)
