@@ -33,6 +33,14 @@ fn large_systems_are_iterated_on() {
 }
 
 #[test]
+fn strong_dominance_makes_a_smaller_system_worth_iterating_on() {
+    let method = |n, diagonal| {
+        scattered::<f64>(7, n, diagonal, 0).solved(Solver::new(), &random(7, n, 1)).report.method
+    };
+    assert_eq!([method(2100, 4.0), method(1000, 4.0)], [Method::Bicgstab, Method::Lu]);
+}
+
+#[test]
 fn many_right_hand_sides_repay_factors() {
     let a = diffusion::<f64>(&[110, 100], 1.0, 1.0);
     assert_eq!(a.solved(Solver::new(), &random(2, a.n, 1)).report.method, Method::Cg);
