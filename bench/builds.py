@@ -21,7 +21,7 @@ def c_library() -> str:
 
 
 def command_line() -> str:
-    return _built("BACKSOLVE_CLI", "backsolve", "-p", "backsolve-cli")
+    return _built("BACKSOLVE_CLI", "backsolve", "-p", "backsolve-cli", "--features", "cuda")
 
 
 def rust_timer() -> str:

@@ -36,6 +36,7 @@ impl Solver<'_> {
                 reason: "it needs a full matrix, not a compact band".into(),
             });
         }
+        self.require_cpu("compact bands")?;
         self.run(n, b, |engine, x| {
             if n == 0 {
                 return Ok(Report::of_nothing::<T>(engine));

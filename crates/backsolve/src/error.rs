@@ -148,9 +148,12 @@ pub enum Error {
         /// See [`crate::Solver::memory_limit`].
         limit: usize,
     },
-    /// The device cannot be used.
-    #[error("device {0} is not available: this build runs on the CPU alone")]
+    /// This build has no back end for the device.
+    #[error("device {0} is not available: this build runs on the CPU alone; build with the feature {0}")]
     Unavailable(Device),
+    /// The GPU is missing, has too little memory, has failed, or does not serve the call. The text says which.
+    #[error("device cuda is not available: {0}")]
+    Gpu(String),
     /// The exchange `push` needs MPI's one-sided windows, and none could be made.
     #[error(
         "exchange push needs one-sided windows, which MPI could not make; with Open MPI 4 over TCP give mpirun `--mca osc pt2pt`, or use exchange auto"
@@ -200,6 +203,7 @@ impl Error {
             Error::OutOfMemory(_)
             | Error::FactorsTooLarge { .. }
             | Error::Unavailable(_)
+            | Error::Gpu(_)
             | Error::NoWindows
             | Error::Interrupted => Status::Unavailable,
             _ => Status::InvalidInput,

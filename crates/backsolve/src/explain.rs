@@ -1,6 +1,6 @@
 //! What a report or an error means, in words for the person who has to act on it.
 
-use crate::{Error, Method, Report, Stop, Structure};
+use crate::{Device, Error, Method, Report, Stop, Structure};
 
 impl Report {
     /// About how many leading digits of X's largest entries are right: the error is at most the condition times the
@@ -17,6 +17,9 @@ impl Report {
         let reason = match (self.method, self.structure) {
             _ if self.rank.is_some() || self.method == Method::Lsmr => return None,
             _ if has_switched => "it took over from what was abandoned",
+            (Method::Lu, _) if self.kernels == Device::Cuda.name() => {
+                "A is not positive definite, and the GPU makes use of no other structure"
+            }
             (Method::Cg, _) => "A is large, sparse, symmetric and seems definite, so factors would cost more",
             (Method::Minres, _) => "A is large, sparse and symmetric, so factors would cost more",
             (Method::Gmres | Method::Bicgstab, _) => "A is large and sparse, so factors would cost more",

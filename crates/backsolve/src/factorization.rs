@@ -8,7 +8,8 @@ use crate::route::{Outcome, Part, Route};
 use crate::sparse::compressed;
 use crate::system::Scaled;
 use crate::{
-    AsMatrix, Attempt, Element, Error, Mat, MatRef, Method, Precision, Report, Scalar, Solution, Solver, many,
+    AsMatrix, Attempt, Device, Element, Error, Mat, MatRef, Method, Precision, Report, Scalar, Solution,
+    Solver, many,
 };
 use backsolve_core::MatMut;
 use backsolve_dense::{Engine, LogDeterminant};
@@ -86,7 +87,7 @@ impl Solver<'_> {
         Ok(Factorization { order, parts, report: solution.report, options: options.for_kept_factors() })
     }
 
-    /// Solves with kept factors, using this solver's threads and progress callback.
+    /// Solves with kept factors, where they were made, using this solver's threads and progress callback.
     pub fn solve_with<T: Element>(
         &self,
         factorization: &Factorization<T>,
@@ -95,6 +96,9 @@ impl Solver<'_> {
     ) -> Result<Solution<T>, Error> {
         let mut b = b.as_matrix();
         require_rows(factorization.order, b)?;
+        if factorization.options.device == Device::Cpu {
+            self.require_cpu("factors that were made on the CPU")?;
+        }
         // AᵀX = B is the conjugate of AᴴX̄ = B̄.
         let conjugate = T::COMPLEX && transpose == Transpose::Yes;
         if conjugate {

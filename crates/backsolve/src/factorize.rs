@@ -54,11 +54,15 @@ impl<T: Element> Subject<'_, T> {
     }
 
     fn factor_full<U: Element>(&mut self, a: MatRef<'_, T>, method: Method) -> Result<Factored<U>, Failure> {
+        #[cfg(feature = "cuda")]
+        if let Plan::Gpu(gpu) = self.plan {
+            return self.factor_on_gpu(gpu, a, method);
+        }
         let (engine, n) = (self.engine, a.rows());
         let mut copy =
             Mat::<U>::padded(n, n, if method == Method::Qr { Layout::ColMajor } else { Layout::RowMajor })?;
         if matches!(method, Method::Cholesky | Method::Ldlt) {
-            let d = self.load_hermitian(a, method, copy.view_mut())?;
+            let d = self.load_hermitian(a, method, Some(copy.view_mut()))?;
             return Ok(match method {
                 Method::Cholesky => (Box::new(cholesky(engine, copy)?), d),
                 _ => (Box::new(Ldlt::new(engine, copy, self.is_auto)?), d),
@@ -137,15 +141,15 @@ impl<T: Element> Subject<'_, T> {
     }
 
     /// The lower triangle of `copy` ← DAD. Returns the exponents of D, unless that is Â.
-    fn load_hermitian<U: Element>(
+    pub fn load_hermitian<U: Element>(
         &mut self,
         a: MatRef<'_, T>,
         method: Method,
-        mut copy: MatMut<'_, U>,
+        mut copy: Option<MatMut<'_, U>>,
     ) -> Result<Option<Vec<i32>>, Failure> {
         let (engine, n) = (self.engine, a.rows());
         let mut load = |d: &[T::Real]| {
-            survey_hermitian(engine, a, d, Some(copy.view_mut())).ok_or(Failure::NotHermitian)
+            survey_hermitian(engine, a, d, copy.as_mut().map(MatMut::view_mut)).ok_or(Failure::NotHermitian)
         };
         let lines = load(&vec![T::Real::ONE; n])?;
         let balance = match self.balance.take() {
@@ -195,11 +199,14 @@ fn lu<U: Element>(engine: Engine<'_>, a: Mat<U>, pivoting: Pivoting, norm: f64) 
     Ok(lu)
 }
 
+/// Whether this entry of U, for a matrix of that `norm`, casts doubt on a zero pivot.
+pub(crate) fn has_grown<U: Scalar>(entry: U, norm: f64) -> bool {
+    !(entry.abs1().as_f64() <= SUSPICIOUS_GROWTH * norm)
+}
+
 pub(crate) fn require_lu_pivots<U: Element>(u: Matrix<'_, U>, norm: f64) -> Result<(), Setback> {
     require_pivots(u.diagonal().into_iter()).map_err(|zero_pivot| {
-        let mut is_wild = [u8::from(
-            u.find(|i, j, entry| i <= j && !(entry.abs1().as_f64() <= SUSPICIOUS_GROWTH * norm)).is_some(),
-        )];
+        let mut is_wild = [u8::from(u.find(|i, j, entry| i <= j && has_grown(entry, norm)).is_some())];
         u.join(&mut is_wild, u8::max);
         if is_wild == [0] { zero_pivot } else { Setback::Unstable }
     })

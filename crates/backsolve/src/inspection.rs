@@ -145,6 +145,7 @@ impl Solver<'_> {
             precision: T::NAME,
         };
         if a.rows() == a.cols() && !a.is_empty() {
+            self.require_cpu("inspection")?;
             self.with_engine(|engine| {
                 let gathered = copy_if_scattered(engine, a)?;
                 self.inspect_square(engine, gathered.as_ref().map_or(a, Mat::view), &mut found)

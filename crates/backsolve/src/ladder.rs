@@ -8,7 +8,7 @@ use crate::matrix::Matrix;
 use crate::plan::Plan;
 use crate::system::Scaled;
 use crate::{
-    Attempt, Element, Error, MatRef, Method, OutOfMemory, Precision, Report, Scalar, Setback, Solver,
+    Attempt, Device, Element, Error, MatRef, Method, OutOfMemory, Precision, Report, Scalar, Setback, Solver,
     Structure,
 };
 use backsolve_core::{MatMut, Real};
@@ -99,10 +99,10 @@ impl Rung {
             (_, &Plan::Band { lower, .. }) if lower > 1 && is_definite() => Method::Cholesky,
             (_, Plan::Band { .. }) => Method::Lu,
             _ if is_definite() => Method::Cholesky,
-            _ if is_hermitian => for_indefinite(a, cols),
+            _ if is_hermitian => for_indefinite(solver, a, cols),
             _ => Method::Lu,
         };
-        let is_full = matches!(plan, Plan::Full | Plan::Blocks(_) | Plan::Spread { .. });
+        let is_full = !matches!(plan, Plan::Triangle { .. } | Plan::Band { .. } | Plan::Sparse(_));
         let low = is_full
             && solver.precision == Precision::Auto
             && low_precision_pays::<T>(method, a.order(), cols);
@@ -121,10 +121,16 @@ impl Rung {
     }
 
     /// The rung to try after a setback on this one.
-    fn next<T: Element>(self, setback: Setback, a: Matrix<'_, T>, cols: usize) -> Result<Rung, Error> {
+    fn next<T: Element>(
+        self,
+        solver: &Solver<'_>,
+        setback: Setback,
+        a: Matrix<'_, T>,
+        cols: usize,
+    ) -> Result<Rung, Error> {
         let (with, n) = (|method| Ok(Rung { method, ..self }), a.order());
         match (self.method, setback) {
-            (_, Setback::Indefinite) => with(for_indefinite(a, cols)),
+            (_, Setback::Indefinite) => with(for_indefinite(solver, a, cols)),
             (_, Setback::ScatteredPivots) => with(Method::Lu),
             // Without pivots, small ones say nothing sure of the matrix.
             (Method::Ldlt, _) if matches!(a, Matrix::Sparse { .. }) => with(Method::Lu),
@@ -159,8 +165,9 @@ impl Rung {
 }
 
 /// LDLᴴ halves the cost of factoring, but its answers need refining more often, which many columns make dear.
-fn for_indefinite<T: Element>(a: Matrix<'_, T>, cols: usize) -> Method {
+fn for_indefinite<T: Element>(solver: &Solver<'_>, a: Matrix<'_, T>, cols: usize) -> Method {
     let suits = match a {
+        _ if solver.device == Device::Cuda => false,
         Matrix::Full(_) => cols <= FEW || a.order() <= 64,
         Matrix::Band(_) | Matrix::Spread(_) => false,
         // The sparse one takes its pivots from the diagonal as they come.
@@ -258,7 +265,7 @@ pub(crate) fn climb<T: Element>(
                 // Dominance was judged from rounded sums, so a breakdown without pivots proves nothing.
                 let broke_down = matches!(reason, Setback::ZeroPivot | Setback::Unstable);
                 if !(broke_down && std::mem::take(&mut subject.is_dominant)) {
-                    rung = rung.next(reason, a, cols)?;
+                    rung = rung.next(solver, reason, a, cols)?;
                 }
             }
             Err(Failure::Final(error)) => return Err(error),

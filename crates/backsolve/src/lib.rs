@@ -21,11 +21,14 @@ mod banded;
 mod blocks;
 mod certify;
 pub mod cluster;
+mod device;
 mod error;
 mod explain;
 mod factorization;
 mod factorize;
 mod fused;
+#[cfg(feature = "cuda")]
+mod gpu;
 mod input;
 mod inspection;
 #[cfg(debug_assertions)]

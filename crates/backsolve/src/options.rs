@@ -124,7 +124,7 @@ named_choice! {
     Device, "device" {
         /// This machine's cores.
         Cpu = "cpu",
-        /// An NVIDIA GPU. This build has no such back end, so it gives [`Error::Unavailable`].
+        /// An NVIDIA GPU. It needs the feature `cuda`, and without that gives [`Error::Unavailable`].
         Cuda = "cuda",
     }
 }

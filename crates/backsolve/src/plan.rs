@@ -27,6 +27,8 @@ pub(crate) enum Plan<'a> {
         tactics: Tactics,
         is_remote: bool,
     },
+    #[cfg(feature = "cuda")]
+    Gpu(&'a backsolve_cuda::Gpu),
 }
 
 impl Plan<'_> {

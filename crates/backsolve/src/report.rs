@@ -42,7 +42,7 @@ pub struct Report {
     pub seconds: f64,
     /// Whether rows or columns were scaled.
     pub equilibrated: bool,
-    /// The instruction set: `avx512`, `avx2`, `neon` or `portable`.
+    /// The instruction set: `avx512`, `avx2`, `neon` or `portable`; or `cuda` for the GPU.
     pub kernels: &'static str,
     /// What was tried first, in order.
     pub abandoned: Vec<Attempt>,

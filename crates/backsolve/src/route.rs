@@ -39,6 +39,10 @@ impl Route<'_> {
         a: MatRef<'_, T>,
         (b, mut x): (MatRef<'_, T>, MatMut<'_, T>),
     ) -> Result<Outcome<T>, Error> {
+        #[cfg(feature = "cuda")]
+        if self.solver.device == crate::Device::Cuda {
+            return self.solve_on_gpu(a, (b, x));
+        }
         let plan = Plan::new(self.solver.method, self.engine, a)?;
         match &plan {
             Plan::Blocks(ranges) => match blocks::solve(self, a, ranges, (b, x.view_mut())) {
@@ -57,7 +61,17 @@ impl Route<'_> {
             }
             _ => {}
         }
-        let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Full(a), &plan), (b, x))?;
+        self.climb(a, &plan, (b, x))
+    }
+
+    /// Factors all of A at once.
+    pub fn climb<T: Element>(
+        self,
+        a: MatRef<'_, T>,
+        plan: &Plan<'_>,
+        sides: (MatRef<'_, T>, MatMut<'_, T>),
+    ) -> Result<Outcome<T>, Error> {
+        let (report, summit) = ladder::climb(&self.solver, self.engine, (Matrix::Full(a), plan), sides)?;
         let copy = self.keeps_factors.then(|| copy_of(self.engine, a, Layout::of(a))).transpose()?;
         Ok(Outcome::new(report, summit, copy.map(OwnedMatrix::Full)))
     }

@@ -33,7 +33,7 @@ pub struct Solver<'a> {
     pub(crate) max_iterations: Option<usize>,
     pub(crate) restart: Option<usize>,
     pub(crate) memory_limit: Option<usize>,
-    device: Device,
+    pub(crate) device: Device,
     progress: Option<&'a (dyn Fn(f64) -> ControlFlow<()> + Sync)>,
 }
 
@@ -80,13 +80,21 @@ impl<'a> Solver<'a> {
     }
 
     /// The most bytes that factors of a sparse matrix may take. The default is three quarters of the memory of the
-    /// machine or the container. On a cluster it is for each rank, and the ranks of a host share the default.
+    /// machine or the container. On a cluster it is for each rank, and the ranks of a host share the default. On a
+    /// GPU the default is at most its memory.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Solver { memory_limit: Some(bytes), ..self }
     }
 
     pub(crate) fn memory_limit_in_bytes(&self) -> usize {
-        self.memory_limit.unwrap_or_else(|| backsolve_core::memory_limit() / 4 * 3)
+        self.memory_limit.unwrap_or_else(|| {
+            let limit = backsolve_core::memory_limit() / 4 * 3;
+            #[cfg(feature = "cuda")]
+            if self.device == Device::Cuda {
+                return backsolve_cuda::Gpu::open().map_or(limit, |gpu| limit.min(gpu.memory()));
+            }
+            limit
+        })
     }
 
     pub(crate) fn without_preconditioner(self) -> Self {
@@ -103,7 +111,7 @@ impl<'a> Solver<'a> {
         )))
     }
 
-    /// Where to compute.
+    /// Where to compute. A call that the device does not serve is an error.
     pub fn device(self, device: Device) -> Self {
         Solver { device, ..self }
     }
@@ -170,8 +178,8 @@ impl<'a> Solver<'a> {
         b: MatRef<'_, T>,
         work: impl FnOnce(Engine<'_>, &mut Mat<T>) -> Result<Report, Error>,
     ) -> Result<Solution<T>, Error> {
-        let start = Instant::now();
         self.with_engine(|engine| {
+            let start = Instant::now();
             let mut x = Mat::new(rows, b.cols(), Layout::of(b))?;
             let mut outcome = work(engine, &mut x);
             if let Some(report) = Report::within(outcome.as_mut()) {
@@ -201,7 +209,7 @@ impl<'a> Solver<'a> {
             self.require_use_for_preconditioner()?;
         }
         if self.device != Device::Cpu {
-            return Err(Error::Unavailable(self.device));
+            self.require_gpu()?;
         }
         let watch = self.progress.map(Watch::new);
         let team = self.threads.map_or_else(Team::default, Team::new);

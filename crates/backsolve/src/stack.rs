@@ -5,7 +5,7 @@
 
 use crate::fused::solve_in_lanes;
 use crate::input::{require_rows, require_square};
-use crate::{Element, Error, MatRef, Method, Report, Scalar, Solution, Solver, StackRef, Status};
+use crate::{Device, Element, Error, MatRef, Method, Report, Scalar, Solution, Solver, StackRef, Status};
 use backsolve_core::MatMut;
 use backsolve_dense::{Engine, Kernels};
 use std::fmt;
@@ -139,6 +139,7 @@ impl Solver<'_> {
             return Vec::new();
         }
         let in_lanes = matches!(self.method, Method::Auto | Method::Lu)
+            && self.device == Device::Cpu
             && n <= Kernels::<T>::STACK_ORDER.min(16 * len)
             && (1..=LANE_COLUMNS).contains(&cols);
         let entries = n.saturating_mul(n + cols);

@@ -1,7 +1,7 @@
 //! The CG kernel of the NAS Parallel Benchmarks, version 3.
 
 use crate::{AnyProduct, Border, Csr, Whole};
-use backsolve_core::{OutOfMemory, Team, c64};
+use backsolve_core::{Buffer, OutOfMemory, Team, c64};
 use backsolve_dense::Engine;
 use backsolve_iterate::{Abort, End, Host, Krylov, Operator, Peers, Preconditioned, Space};
 use std::ops::Range;
@@ -52,6 +52,14 @@ pub struct Run {
     pub nonzeros: usize,
     /// See [`AnyProduct::storage`].
     pub storage: &'static str,
+}
+
+/// What the timed steps came to.
+#[derive(Clone, Copy, Debug)]
+pub struct Steps {
+    zeta: f64,
+    residual: f64,
+    seconds: f64,
 }
 
 impl Class {
@@ -138,8 +146,8 @@ impl Class {
         self.run_on(engine, (&a, self.order, nonzeros), Peers::default(), || Ok(()))
     }
 
-    /// Times the inverse power method on the CG that every solve uses. `a` is the product for this rank's `rows`, which
-    /// have so many `nonzeros`. `on_start` is called as the clock starts.
+    /// Runs the benchmark in main memory. `a` is the product for this rank's `rows`, which have so many `nonzeros`.
+    /// `on_start` is called as the clock starts.
     pub fn run_on(
         &self,
         engine: Engine<'_>,
@@ -149,11 +157,23 @@ impl Class {
     ) -> Result<Run, Abort> {
         let [nonzeros] = peers.counts([nonzeros]);
         let space = Host::new(rows, engine.team, engine.isa).among(peers);
-        let system = Preconditioned { space: &space, a, m: None };
+        let steps = self.time_steps(engine, (&space, a), &Buffer::filled(rows, 1.0)?, on_start)?;
+        Ok(self.judge(Steps { seconds: space.peers().max(steps.seconds), ..steps }, nonzeros, a.storage()))
+    }
+
+    /// Times the inverse power method from a vector of `ones`, on the CG that every solve uses.
+    pub fn time_steps<S: Space>(
+        &self,
+        engine: Engine<'_>,
+        (space, a): (&S, &dyn Operator<S>),
+        ones: &S::Vector,
+        on_start: impl FnOnce() -> Result<(), Abort>,
+    ) -> Result<Steps, Abort> {
+        let system = Preconditioned { space, a, m: None };
         let (mut x, mut z, mut r) = (space.vector()?, space.vector()?, space.vector()?);
         let mut power_method = |steps: usize| {
             let mut outcome = (f64::NAN, f64::NAN);
-            x.fill(1.0);
+            space.copy(&mut x, ones);
             for step in 0..steps {
                 engine.report(step as f64 / self.steps as f64).map_err(|_| Abort::Interrupted)?;
                 space.copy(&mut r, &x);
@@ -179,18 +199,14 @@ impl Class {
         on_start()?;
         let start = Instant::now();
         let (zeta, residual) = power_method(self.steps)?;
-        let (seconds, per_row) =
-            (space.peers().max(start.elapsed().as_secs_f64()), self.drawn * (self.drawn + 1));
+        Ok(Steps { zeta, residual, seconds: start.elapsed().as_secs_f64() })
+    }
+
+    /// Verifies and rates `steps`.
+    pub fn judge(&self, steps: Steps, nonzeros: usize, storage: &'static str) -> Run {
+        let (Steps { zeta, residual, seconds }, per_row) = (steps, self.drawn * (self.drawn + 1));
         let operations = 2 * self.steps * self.order * (3 + per_row + INNER_STEPS * (5 + per_row) + 3);
         let verified = (zeta - self.reference).abs() <= TOLERANCE * self.reference;
-        Ok(Run {
-            zeta,
-            verified,
-            residual,
-            seconds,
-            mops: operations as f64 / seconds / 1e6,
-            nonzeros,
-            storage: a.storage(),
-        })
+        Run { zeta, verified, residual, seconds, mops: operations as f64 / seconds / 1e6, nonzeros, storage }
     }
 }

@@ -36,6 +36,7 @@ impl Solver<'_> {
                 "a plan needs a positive order and link speed, and 1 to {MOST_HOSTS} hosts"
             )));
         }
+        self.require_cpu("clusters")?;
         let is_low = self.precision == Precision::Auto && low_precision_pays::<f64>(self.method, order, 1);
         let rate = self.with_engine(|engine| {
             Ok(if is_low { measure_rate::<f32>(engine)? } else { measure_rate::<f64>(engine)? })

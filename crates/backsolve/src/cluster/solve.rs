@@ -33,6 +33,7 @@ impl Solver<'_> {
     ) -> Result<Solution<T>, Error> {
         let (a, b, solver) = (a.as_matrix(), b.as_matrix(), cluster.on_own_threads(self));
         let (mut solution, ranks) = cluster.together(|| {
+            solver.require_cpu("clusters")?;
             solver.require_fit_for_dense(cluster, share, a, b)?;
             solver.run(b.rows(), b, |engine, x| {
                 let gathered = copy_if_scattered(engine, a)?;

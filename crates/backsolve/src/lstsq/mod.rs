@@ -43,6 +43,7 @@ impl Solver<'_> {
     pub fn lstsq<T: Element>(&self, a: impl AsMatrix<T>, b: impl AsMatrix<T>) -> Result<Solution<T>, Error> {
         let (a, b) = (a.as_matrix(), b.as_matrix());
         let request = Request::new(self.method, a.shape(), b)?.without_iteration()?;
+        self.require_cpu("least squares")?;
         self.run(a.cols(), b, |engine, x| {
             let gathered = copy_if_scattered(engine, a)?;
             let a = gathered.as_ref().map_or(a, Mat::view);

@@ -30,7 +30,7 @@ const QUICK_ORDER: usize = 2_000;
 
 /// The costs of one system.
 pub(crate) struct Budget<'a, T: Scalar> {
-    /// What sparse factors would be made from. A cluster has none.
+    /// What sparse factors would be made from. A cluster and a GPU have none.
     whole: Option<(Engine<'a>, &'a Csr<'a, T>, &'a Fill)>,
     order: usize,
     nonzeros: usize,
@@ -44,11 +44,15 @@ impl<'a, T: Element> Budget<'a, T> {
     pub fn new(engine: Engine<'a>, a: &'a Csr<'a, T>, fill: &'a Fill, columns: usize) -> Self {
         Budget {
             whole: Some((engine, a, fill)),
-            ..Self::of_spread((a.rows(), a.nonzeros()), fill.memory_limit, columns)
+            ..Self::with_dense_factors((a.rows(), a.nonzeros()), fill.memory_limit, columns)
         }
     }
 
-    pub fn of_spread((order, nonzeros): (usize, usize), memory_limit: usize, columns: usize) -> Self {
+    pub fn with_dense_factors(
+        (order, nonzeros): (usize, usize),
+        memory_limit: usize,
+        columns: usize,
+    ) -> Self {
         Budget { whole: None, order, nonzeros, memory_limit, columns, factors: OnceCell::new() }
     }
 

@@ -34,6 +34,23 @@ pub(super) struct Stage<'a, T: Scalar> {
     pub built: Option<&'a dyn Operator<Host<T>>>,
     /// Takes the pace, the columns that are finished, and this stage's iterations on all of them.
     pub is_too_slow: &'a dyn Fn(Pace, usize, usize) -> bool,
+    /// The same matrix, if the iteration is to run there.
+    #[cfg(feature = "cuda")]
+    pub on_gpu: Option<&'a backsolve_cuda::SparseMatrix<T>>,
+}
+
+impl<T: Scalar> Stage<'_, T> {
+    fn converge(
+        &self,
+        iteration: &iterate::Iteration<'_, Host<T>>,
+        x: &mut Buffer<T>,
+    ) -> Result<Converged, Error> {
+        #[cfg(feature = "cuda")]
+        if let Some(a) = self.on_gpu {
+            return Ok(a.converge(iteration, self.preconditioner == Preconditioner::Jacobi, x)??);
+        }
+        Ok(iteration.converge(x)?)
+    }
 }
 
 /// B, and X as far as it is known.
@@ -155,7 +172,7 @@ impl<'a, T: Element> Sides<'a, T> {
             cap: if is_broken { 0 } else { cap.saturating_sub(self.carried) },
             watch: &|pace| self.watch(stage, made, pace),
         };
-        let mut outcome = iteration.converge(&mut x)?;
+        let mut outcome = stage.converge(&iteration, &mut x)?;
         outcome.stop = outcome.stop.map(|stop| if is_broken { Stop::NoPreconditioner } else { stop });
 
         // An answer that loses digits on its way to the caller's units is checked again.

@@ -16,6 +16,7 @@ use backsolve_sparse::{Csr, Symmetry, Traits};
 impl Solver<'_> {
     /// As [`Self::inspect`], for a sparse A. It may order the unknowns, to predict the fill.
     pub fn inspect_sparse<T: Element>(&self, a: impl AsSparse<T>) -> Result<Inspection, Error> {
+        self.require_cpu("inspection")?;
         self.with_engine(|engine| {
             let a = a.to_csr(engine.team)?;
             let (traits, is_square) = (checked_traits(engine, &a)?, a.rows() == a.cols());

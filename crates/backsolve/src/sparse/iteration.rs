@@ -113,6 +113,7 @@ impl<'a, T: Element> Iteration<'a, T> {
             let reason = "needs the entries, and an operator gives only products";
             return Err(Error::BadOption(format!("preconditioner {preconditioner} {reason}")));
         }
+        self.solver.require_cpu("a matrix that is known only by its products")?;
         self.run((b.rows(), b.rows()), b, |engine, x| {
             require_finite("B", b)?;
             let (a, space) =
@@ -120,7 +121,15 @@ impl<'a, T: Element> Iteration<'a, T> {
             let seen = Seen::probed(&space, &a)?;
             let scaling = Scaling::Uniform(a.exponent());
             let mut sides = Sides::new(self, engine, (&space, b.rows()), (&seen, &scaling), (b, x));
-            let stage = Stage { method, a: &a, preconditioner, built: None, is_too_slow: &|_, _, _| false };
+            let stage = Stage {
+                method,
+                a: &a,
+                preconditioner,
+                built: None,
+                is_too_slow: &|_, _, _| false,
+                #[cfg(feature = "cuda")]
+                on_gpu: None,
+            };
             match sides.advance(&stage)? {
                 (report, None) => Ok(report),
                 (report, Some(stop)) => Err(sides.unfinished(stop, report)),

@@ -40,6 +40,7 @@ impl Solver<'_> {
     /// # Errors
     /// [`Error::Pattern`] for broken arrays, [`Error::NotFinite`] and [`Error::OutOfMemory`].
     pub fn operator<T: Element>(&self, a: impl AsSparse<T>) -> Result<Operator<T>, Error> {
+        self.require_cpu("products alone")?;
         self.with_engine(|engine| {
             let (engine, a) = (Engine { team: engine.team, ..Engine::default() }, a.to_csr(engine.team)?);
             checked_traits(engine, &a)?;

@@ -95,6 +95,10 @@ pub(crate) fn solve<T: Element>(
     let (a, space) =
         (scaled.as_ref().unwrap_or(a), Host::new(a.rows(), engine.team, engine.isa).among(peers.clone()));
     let (product, seen) = (border.product(engine, a)?, Seen::Entries { a, border, least_row_norm });
+    #[cfg(feature = "cuda")]
+    let on_gpu = (solver.device == crate::Device::Cuda)
+        .then(|| backsolve_cuda::SparseMatrix::new(&backsolve_cuda::Gpu::open()?, a))
+        .transpose()?;
 
     let outlook = Outlook { order, traits, is_hermitian, is_grid: peers.any(lies_on_diagonals(engine, a)) };
     let pairs = outlook.pairs(solver.method, extras.chosen_preconditioner());
@@ -117,10 +121,16 @@ pub(crate) fn solve<T: Element>(
             preconditioner: pair.1,
             built: built.as_deref(),
             is_too_slow: &is_too_slow,
+            #[cfg(feature = "cuda")]
+            on_gpu: on_gpu.as_ref(),
         };
         let before = sides.iterations_made();
         let (report, stop) = sides.advance(&stage)?;
-        let report = Report { structure: Structure::Sparse, equilibrated: scaled.is_some(), ..report };
+        let report = Report {
+            structure: Structure::Sparse,
+            equilibrated: scaled.is_some(),
+            ..report.on(solver.device)
+        };
         let Some(stop) = stop else { return Ok(Report { abandoned, ..report }) };
         let is_hopeless = pair.1 != Preconditioner::Jacobi
             && !matches!(stop, Stop::Callback | Stop::Cap | Stop::ToleranceTooTight);

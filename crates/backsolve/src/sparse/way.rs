@@ -9,7 +9,7 @@ use crate::ladder::{self, Rung};
 use crate::matrix::{Matrix, OwnedMatrix};
 use crate::plan::{Plan, require_widths};
 use crate::route::{Outcome, Route};
-use crate::{Element, Error, Layout, Mat, MatRef, Method, Report, Solver};
+use crate::{Device, Element, Error, Layout, Mat, MatRef, Method, Report, Solver};
 use backsolve_core::MatMut;
 use backsolve_dense::Engine;
 use backsolve_sparse::{Csr, Traits, Whole};
@@ -42,7 +42,11 @@ impl Way {
         require_widths(solver.method, lower, upper)?;
         let is_full = a.nonzeros() as f64 >= DENSE_SHARE * (n as f64).powi(2);
         let is_narrow = lower + upper <= NARROW || (lower + upper) * n <= 2 * a.nonzeros();
+        let iterates = || Ok::<_, Error>(may_iterate && budget.favours_iteration(traits)?);
         Ok(match solver.method {
+            // The GPU's only factors are dense.
+            Method::Auto if solver.device == Device::Cuda && !is_full && iterates()? => Way::Iteration,
+            _ if solver.device == Device::Cuda => Way::Dense,
             Method::BlockDiagonal => Way::Dense,
             Method::Diagonal | Method::Tridiagonal | Method::BandLu | Method::BandCholesky => Way::Band,
             Method::Triangular => Way::Triangle { is_lower: lower > 0 },
@@ -50,7 +54,7 @@ impl Way {
             _ if is_full => Way::Dense,
             Method::Auto if is_narrow => Way::Band,
             Method::Auto if lower.min(upper) == 0 => Way::Triangle { is_lower: lower > 0 },
-            Method::Auto if may_iterate && budget.favours_iteration(traits)? => Way::Iteration,
+            Method::Auto if iterates()? => Way::Iteration,
             Method::Auto if budget.favours_dense()? => Way::Dense,
             _ => Way::Factors,
         })
@@ -79,7 +83,10 @@ impl Route<'_> {
         let traits = checked_traits(engine, a)?;
         require_finite("B", b)?;
         let fill = Fill::new(solver.memory_limit_in_bytes());
-        let budget = Budget::new(engine, a, &fill, b.cols());
+        let budget = match solver.device {
+            Device::Cpu => Budget::new(engine, a, &fill, b.cols()),
+            Device::Cuda => Budget::with_dense_factors((a.rows(), a.nonzeros()), fill.memory_limit, b.cols()),
+        };
         let mut way = match extras.is_wanted() && !keeps_factors {
             true => Way::Iteration,
             false if traits.sizes.0 == 0.0 => return Err(Error::Singular { rcond: 0.0 }),

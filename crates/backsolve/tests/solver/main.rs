@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod cluster;
+mod devices;
 mod faults;
 #[cfg(all(feature = "ndarray", feature = "nalgebra", feature = "faer"))]
 mod foreign;

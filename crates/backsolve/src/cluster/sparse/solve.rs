@@ -45,6 +45,7 @@ impl<T: Element> Iteration<'_, T> {
         let (b, extras) =
             (b.as_matrix(), Iteration { solver: cluster.on_own_threads(&self.solver), ..*self });
         let (mut outcome, ranks) = cluster.together(|| {
+            extras.solver.require_cpu("clusters")?;
             let solved = extras.solver.run(b.rows(), b, |engine, x| {
                 let a = a.to_csr(engine.team)?;
                 Job::new(cluster, extras, engine, &a, b)?.solve(x.view_mut())
@@ -154,7 +155,7 @@ impl<'a, T: Element> Job<'a, T> {
         let (rim, a) = cluster.joined(self.split.clone(), engine.team, self.a)?;
         let peers = Border::<T>::peers(&rim);
         let (traits, [nonzeros]) = (a.traits(engine.team).among(&peers), peers.counts([a.nonzeros()]));
-        let budget = Budget::of_spread((self.split.order(), nonzeros), self.memory_limit, b.cols());
+        let budget = Budget::with_dense_factors((self.split.order(), nonzeros), self.memory_limit, b.cols());
         if !(extras.is_wanted() || cluster.exchange != Exchange::Auto) {
             if traits.sizes.0 == 0.0 {
                 return Err(Error::Singular { rcond: 0.0 });

@@ -76,6 +76,7 @@ impl Solver<'_> {
         work: impl FnOnce(Engine<'_>, (&AnyProduct<T>, usize, usize), &Split, Peers) -> Result<R, Error>,
     ) -> Result<Timed<R>, Error> {
         let ((result, scheme, traffic), ranks) = cluster.together(|| {
+            self.require_cpu("clusters")?;
             cluster.on_own_threads(self).with_engine(|engine| {
                 let given = own_rows(engine)?;
                 let split = cluster.checked_split(&given)?;

@@ -47,6 +47,7 @@ impl Solver<'_> {
     ) -> Result<Solution<T>, Error> {
         let b = b.as_matrix();
         let request = Request::new(self.method, a.shape(), b)?;
+        self.require_cpu("least squares")?;
         self.run(a.shape().1, b, |engine, x| {
             let a = a.to_csr(engine.team)?;
             match T::COMPLEX {
