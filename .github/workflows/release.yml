@@ -39,14 +39,14 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           pip install 'maturin[zig]<2' cargo-zigbuild
-          cargo zigbuild --release --locked -p backsolve-cli --target "$TARGET.2.17"
+          cargo zigbuild --release --locked -p backsolve-cli --features cuda --target "$TARGET.2.17"
           maturin build --release --locked --target "$TARGET" --zig --compatibility manylinux2014 --out dist
 
       - name: Build for macOS or Windows
         if: runner.os != 'Linux'
         run: |
           pip install 'maturin<2'
-          cargo build --release --locked -p backsolve-cli --target "$TARGET"
+          cargo build --release --locked -p backsolve-cli --features cuda --target "$TARGET"
           maturin build --release --locked --target "$TARGET" --out dist
 
       - name: Pack the command
