@@ -19,6 +19,10 @@ impl<T: Element> Factors<T> for Converted<T> {
     fn determinant(&self) -> LogDeterminant {
         self.0.determinant()
     }
+
+    fn take_failure(&self) -> Option<String> {
+        self.0.take_failure()
+    }
 }
 
 /// Factors of S, where Â⁻¹ = diag(after) S⁻¹ diag(before). A Hermitian method needs the same scaling on
@@ -55,5 +59,9 @@ impl<T: Element> Factors<T> for Rescaled<T> {
     fn determinant(&self) -> LogDeterminant {
         let exponents = self.before.iter().chain(&self.after).map(|factor| i64::from(factor.exponent()));
         self.factors.determinant().times_power_of_two(-exponents.sum::<i64>())
+    }
+
+    fn take_failure(&self) -> Option<String> {
+        self.factors.take_failure()
     }
 }

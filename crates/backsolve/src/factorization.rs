@@ -110,6 +110,7 @@ impl Solver<'_> {
             let afresh = |method, x| {
                 let solver = self
                     .without_preconditioner()
+                    .device(factorization.options.device)
                     .method(method)
                     .precision(Precision::Full)
                     .allow_ill_conditioned(true);
@@ -204,7 +205,9 @@ impl<T: Element> Factorization<T> {
             // The probe has not tried the adjoint.
             let (system, may_sample) =
                 if adjoint { (system.adjoint(), false) } else { (system, summit.may_sample) };
-            Ok(quality.worst(many::solve(system, may_sample, sides)?))
+            let solved = many::solve(system, may_sample, sides);
+            summit.factors.take_failure().map_or(Ok(()), |cause| Err(Error::Gpu(cause)))?;
+            Ok(quality.worst(solved?))
         })
     }
 

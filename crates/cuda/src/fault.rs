@@ -18,7 +18,7 @@ pub enum Fault {
     #[error("this process was forked after CUDA had started; spawn it instead")]
     Forked,
     /// An array has no room.
-    #[error("not enough memory on the GPU: {:.3} GB more is needed, and {:.3} GB is free", *.bytes as f64 / 1e9, *.free as f64 / 1e9)]
+    #[error("not enough memory on the GPU: an array needs {:.2} MB, and {:.2} MB is free", *.bytes as f64 / 1e6, *.free as f64 / 1e6)]
     OutOfMemory {
         /// The size of the request.
         bytes: usize,

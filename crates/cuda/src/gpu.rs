@@ -2,7 +2,7 @@
 
 use crate::Fault;
 use crate::device::{Device, Tools};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The GPU, with the first fault of the work that was done through this handle or its clones.
 ///
@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 #[derive(Clone)]
 pub struct Gpu {
     pub(crate) device: &'static Device,
-    fault: Arc<OnceLock<Fault>>,
+    fault: Arc<Mutex<Option<Fault>>>,
 }
 
 impl Gpu {
@@ -32,11 +32,15 @@ impl Gpu {
 
     /// The first fault, if there has been one.
     pub fn check(&self) -> Result<(), Fault> {
-        self.fault.get().cloned().map_or(Ok(()), Err)
+        self.fault().clone().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn fault(&self) -> MutexGuard<'_, Option<Fault>> {
+        self.fault.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The result of `work`, or `None` with its fault kept.
     pub(crate) fn attempt<R>(&self, work: impl FnOnce(&mut Tools) -> Result<R, Fault>) -> Option<R> {
-        self.device.with_tools(work).map_err(|fault| self.fault.set(fault)).ok()
+        self.device.with_tools(work).map_err(|fault| _ = self.fault().get_or_insert(fault)).ok()
     }
 }

@@ -80,7 +80,7 @@ def test_single_precision_is_for_gpus_with_slow_doubles():
 def test_memory_is_little_more_than_the_factors():
     a, b = general(300)
     capacity.value = a.nbytes - 1
-    with pytest.raises(RuntimeError, match=r"not enough memory on the GPU: 0.001 GB more is needed"):
+    with pytest.raises(RuntimeError, match=r"not enough memory on the GPU: an array needs 0.72 MB"):
         solve(a, b, precision="full")
     capacity.value = int(1.02 * a.nbytes)
     assert_solves(a, b, solve(a, b, precision="full"))
@@ -119,10 +119,13 @@ def test_a_failure_of_any_one_call_is_an_error(system, options):
     assert x.tobytes() == expected.tobytes()
 
 
-def test_kept_factors_outlive_a_failure():
-    a, b = general(6)
+@pytest.mark.parametrize("columns", [1, 40])
+def test_kept_factors_report_a_failure_and_outlive_it(columns):
+    a, b = general(6, columns=columns)
     factors = backsolve.factor(a, device="cuda")
     countdown.value = 3
+    with pytest.raises(RuntimeError, match="a planted failure"):
+        factors.solve(b)
     assert_solves(a, b, factors.solve(b))
     assert factors.solve(b, report=True)[1].abandoned == ()
 

@@ -141,7 +141,7 @@ def test_ill_conditioned_needs_leave_and_a_zero_pivot_has_none():
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("system", "method"), [(general, "lu"), (general, "qr"), (definite, "cholesky")])
 def test_kept_factors(dtype, system, method):
-    a, b = system(75, dtype, 20)
+    a, b = system(270, dtype, 20)
     factors = factor(a, method=method)
     for transpose, matrix in {"N": a, "T": a.T, "C": a.conj().T}.items():
         x, report = factors.solve(b, transpose=transpose, report=True)
@@ -211,13 +211,23 @@ def test_an_iteration_takes_a_guess_and_gives_its_best_iterate():
 
 def test_auto_factors_a_small_sparse_matrix_and_iterates_on_a_large_one():
     assert solved(chain(200), random(200)).method == "cholesky"
-    assert solved(*grid(60)).method == "cg"
+    a, b = scattered(3000, 3000), random(3000)
+    assert solved(a, b).method == "bicgstab"
     a, b = grid(10)
     assert_solves(a.toarray(), b, factor(a).solve(b))
     with pytest.raises(backsolve.SingularError):
         solve(scipy.sparse.csr_array(np.ones((50, 50))), np.ones(50))
     with pytest.raises(MemoryError, match="memory limit"):
         solve(a, b, method="lu", memory_limit=1000)
+
+
+def test_auto_never_iterates_where_the_cpu_would_factor():
+    singular = chain(3000).tolil()
+    singular[0, 0] = singular[-1, -1] = 1
+    ill_conditioned = scipy.sparse.diags_array([1, -1.02], offsets=[0, 1], shape=(3000, 3000))
+    for a in (singular, ill_conditioned):
+        with pytest.raises(MemoryError, match="an iterative method needs far less"):
+            solve(a, a @ random(3000), memory_limit=5e7)
 
 
 def test_what_the_gpu_lacks_is_refused():

@@ -11,6 +11,10 @@ pub trait Factors<T>: Send + Sync {
     fn solve_adjoint(&self, engine: Engine<'_>, b: MatMut<'_, T>);
     /// The determinant of A.
     fn determinant(&self) -> LogDeterminant;
+    /// For factors on a device: why a solve failed, and gave NaN, if one has since the last call.
+    fn take_failure(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Calls `solve` on B in the other precision. Each column is scaled to size one first, so that narrowing neither

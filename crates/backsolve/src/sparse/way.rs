@@ -42,11 +42,7 @@ impl Way {
         require_widths(solver.method, lower, upper)?;
         let is_full = a.nonzeros() as f64 >= DENSE_SHARE * (n as f64).powi(2);
         let is_narrow = lower + upper <= NARROW || (lower + upper) * n <= 2 * a.nonzeros();
-        let iterates = || Ok::<_, Error>(may_iterate && budget.favours_iteration(traits)?);
         Ok(match solver.method {
-            // The GPU's only factors are dense.
-            Method::Auto if solver.device == Device::Cuda && !is_full && iterates()? => Way::Iteration,
-            _ if solver.device == Device::Cuda => Way::Dense,
             Method::BlockDiagonal => Way::Dense,
             Method::Diagonal | Method::Tridiagonal | Method::BandLu | Method::BandCholesky => Way::Band,
             Method::Triangular => Way::Triangle { is_lower: lower > 0 },
@@ -54,7 +50,7 @@ impl Way {
             _ if is_full => Way::Dense,
             Method::Auto if is_narrow => Way::Band,
             Method::Auto if lower.min(upper) == 0 => Way::Triangle { is_lower: lower > 0 },
-            Method::Auto if iterates()? => Way::Iteration,
+            Method::Auto if may_iterate && budget.favours_iteration(traits)? => Way::Iteration,
             Method::Auto if budget.favours_dense()? => Way::Dense,
             _ => Way::Factors,
         })
@@ -83,10 +79,7 @@ impl Route<'_> {
         let traits = checked_traits(engine, a)?;
         require_finite("B", b)?;
         let fill = Fill::new(solver.memory_limit_in_bytes());
-        let budget = match solver.device {
-            Device::Cpu => Budget::new(engine, a, &fill, b.cols()),
-            Device::Cuda => Budget::with_dense_factors((a.rows(), a.nonzeros()), fill.memory_limit, b.cols()),
-        };
+        let budget = Budget::new(engine, a, &fill, b.cols());
         let mut way = match extras.is_wanted() && !keeps_factors {
             true => Way::Iteration,
             false if traits.sizes.0 == 0.0 => return Err(Error::Singular { rcond: 0.0 }),
@@ -95,7 +88,9 @@ impl Route<'_> {
 
         let mut given_up = None;
         if let Way::Iteration = way {
-            match strategy::solve(extras, engine, (a, &Whole, &traits), &budget, (b, x.view_mut())) {
+            let on_gpu = Budget::with_dense_factors((a.rows(), a.nonzeros()), fill.memory_limit, b.cols());
+            let patience = if solver.device == Device::Cuda { &on_gpu } else { &budget };
+            match strategy::solve(extras, engine, (a, &Whole, &traits), patience, (b, x.view_mut())) {
                 Err(Error::Unfinished(unfinished)) if !unfinished.is_final(&solver) => {
                     given_up = Some(unfinished)
                 }
@@ -128,7 +123,8 @@ impl Route<'_> {
                 Err(Error::FactorsTooLarge { method: self.solver.method, bytes, limit })
             }
         };
-        let plan = match way {
+        // The GPU's only factors are dense. It must not iterate instead, since factors are what refuses a singular matrix.
+        let plan = match if self.solver.device == Device::Cuda { Way::Dense } else { way } {
             Way::Dense => {
                 require_room(a.rows())?;
                 return route.solve_full(expanded(a)?.view(), sides);

@@ -56,7 +56,11 @@ impl<T: Element> DenseFactors<T> {
                 Kind::Cholesky => (Rest::Nothing, matrix.potrf(tools)?),
                 Kind::Qr => (Rest::Taus(matrix.geqrf(tools)?), None),
             };
-            let diagonal = LogDeterminant::of(matrix.diagonal(tools)?);
+            let diagonal = matrix.diagonal(tools)?;
+            // cuSOLVER's Cholesky can pass over a pivot that is NaN.
+            let is_bad = |pivot: &T| kind == Kind::Cholesky && !pivot.finite();
+            let failed_pivot = failed_pivot.or_else(|| diagonal.iter().position(is_bad));
+            let diagonal = LogDeterminant::of(diagonal);
             let determinant = diagonal.times(match &rest {
                 Rest::Pivots(pivots) => {
                     let pivots = tools.staging.entries_of(pivots)?.into_iter().zip(1..);
@@ -138,5 +142,9 @@ impl<T: Element> Factors<T> for DenseFactors<T> {
 
     fn determinant(&self) -> LogDeterminant {
         self.determinant
+    }
+
+    fn take_failure(&self) -> Option<String> {
+        self.gpu.fault().take().map(|fault| fault.to_string())
     }
 }

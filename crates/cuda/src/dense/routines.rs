@@ -8,11 +8,15 @@ use crate::device::{Device, Tools};
 use crate::fault::int;
 use crate::{Array, Fault};
 use backsolve_core::Scalar;
+use backsolve_iterate::runs;
 use cudarc::cublas::sys as blas;
 use cudarc::cusolver::sys::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER;
 use cudarc::cusolver::sys::cublasOperation_t::{self, CUBLAS_OP_C, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cusolver::sys::cublasSideMode_t::CUBLAS_SIDE_LEFT as LEFT;
 use std::ffi::{c_int, c_void};
+
+/// The workspace for applying reflectors grows with their number, and for all at once would double the memory.
+const REFLECTORS_AT_ONCE: usize = 256;
 
 /// A column-major matrix with no gaps.
 pub(super) struct Square<T> {
@@ -47,7 +51,12 @@ impl<T: Scalar> Square<T> {
         let started = factor((work.pointer(), bytes, host.as_mut_ptr().cast(), host_bytes, info.pointer()));
         // SAFETY: the context is current. Whatever was started may use `host` until then.
         started.and(unsafe { call!(driver::cuStreamSynchronize(self.device.stream)) })?;
-        Ok(usize::try_from(tools.staging.entries_of(&info)?[0] - 1).ok())
+        match tools.staging.entries_of(&info)?[0] {
+            info @ ..0 => {
+                Err(Fault::Call { function: "cuSOLVER", reason: format!("argument {} is wrong", -info) })
+            }
+            info => Ok((info as usize).checked_sub(1)),
+        }
     }
 
     /// Returns the pivots, counted from 1, and the index of the first that is zero.
@@ -161,20 +170,28 @@ impl<T: Scalar> Square<T> {
     ) -> Result<(), Fault> {
         let (solver, op, n, cols) =
             (tools.solver, operation::<T>(is_adjoint), self.order, self.columns_of(b)?);
-        let (a, tau, b) = (self.entries.pointer::<T>(), taus.pointer::<T>(), b.pointer::<T>());
-        let (mut len, info) = (0, Array::<c_int>::new(self.device, 1)?);
-        // SAFETY: the arrays have these sizes, and the type of the function that is called.
-        unsafe {
-            call!(cusolver::[
-                cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize,
-                cusolverDnCunmqr_bufferSize, cusolverDnZunmqr_bufferSize
-            ]<T>(solver, LEFT, op, n, cols, n, a.cast(), n, tau.cast(), b.cast(), n, &mut len))?;
-            let work = Array::<T>::new(self.device, len as usize)?;
-            call!(cusolver::[cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr]<T>(
-                solver, LEFT, op, n, cols, n, a.cast(), n, tau.cast(), b.cast(), n, work.pointer(), len,
-                info.pointer()
-            ))
+        let mut blocks: Vec<_> = runs(0..self.order(), REFLECTORS_AT_ONCE).collect();
+        if !is_adjoint {
+            blocks.reverse();
         }
+        let info = Array::<c_int>::new(self.device, 1)?;
+        blocks.into_iter().try_for_each(|block| {
+            let (first, rows, count, mut len) = (block.start, n - block.start as i32, block.len() as i32, 0);
+            let v = self.entries.pointer::<T>().wrapping_add(first * (self.order() + 1));
+            let (tau, b) = (taus.pointer::<T>().wrapping_add(first), b.pointer::<T>().wrapping_add(first));
+            // SAFETY: the arrays hold these blocks, and have the type of the function that is called.
+            unsafe {
+                call!(cusolver::[
+                    cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize,
+                    cusolverDnCunmqr_bufferSize, cusolverDnZunmqr_bufferSize
+                ]<T>(solver, LEFT, op, rows, cols, count, v.cast(), n, tau.cast(), b.cast(), n, &mut len))?;
+                let work = Array::<T>::new(self.device, len as usize)?;
+                call!(cusolver::[cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr]<T>(
+                    solver, LEFT, op, rows, cols, count, v.cast(), n, tau.cast(), b.cast(), n, work.pointer(), len,
+                    info.pointer()
+                ))
+            }
+        })
     }
 
     /// B ← R⁻¹B or R⁻ᴴB, for the upper triangle R.

@@ -125,20 +125,22 @@ EXPORT int cusolverDnXgeqrf(Handle *handle, void *params, int64_t m, int64_t n, 
     return finish(info, LAPACK(type, geqrf, m, n, matrix(a, type, lda, n), lda, matrix(tau, type, n, 1)));
 }
 
-#define APPLY_Q(name, routine, type)                                                                                     \
-    EXPORT int name##_bufferSize(Handle *handle, int side, int op, int m, int n, int k, void *a, int lda, void *tau,     \
-                                 void *c, int ldc, int *len) {                                                           \
-        START;                                                                                                           \
-        REQUIRE(side == 0 && op <= OP_C && lda >= m);                                                                    \
-        REQUIRE(matrix(a, type, lda, k) && matrix(tau, type, k, 1) && matrix(c, type, ldc, n));                          \
-        return *len = WORK, SUCCESS;                                                                                     \
-    }                                                                                                                    \
+/* A block within a larger matrix. */
+#define BLOCK(a, type, stride, cols) on_device(a, size_of(type) * ((size_t)stride * (cols - 1) + m))
+#define APPLY_Q(name, routine, type)                                                                                      \
+    EXPORT int name##_bufferSize(Handle *handle, int side, int op, int m, int n, int k, void *a, int lda, void *tau,      \
+                                 void *c, int ldc, int *len) {                                                            \
+        START;                                                                                                            \
+        REQUIRE(side == 0 && op <= OP_C && lda >= m);                                                                     \
+        REQUIRE(BLOCK(a, type, lda, k) && matrix(tau, type, k, 1) && BLOCK(c, type, ldc, n));                             \
+        return *len = m * k, SUCCESS;                                                                                     \
+    }                                                                                                                     \
     EXPORT int name(Handle *handle, int side, int op, int m, int n, int k, void *a, int lda, void *tau, void *c, int ldc, \
-                    void *work, int len, int *info) {                                                                    \
-        START;                                                                                                           \
-        REQUIRE(len >= WORK && matrix(work, type, len, 1));                                                              \
-        return finish(info, routine(LAPACK_COL_MAJOR, "LR"[side], "NTC"[op], m, n, k, matrix(a, type, lda, k), lda,      \
-                                    matrix(tau, type, k, 1), matrix(c, type, ldc, n), ldc));                             \
+                    void *work, int len, int *info) {                                                                     \
+        START;                                                                                                            \
+        REQUIRE(len >= m * k && matrix(work, type, len, 1));                                                              \
+        return finish(info, routine(LAPACK_COL_MAJOR, "LR"[side], "NTC"[op], m, n, k, BLOCK(a, type, lda, k), lda,        \
+                                    matrix(tau, type, k, 1), BLOCK(c, type, ldc, n), ldc));                               \
     }
 APPLY_Q(cusolverDnSormqr, LAPACKE_sormqr, R_32F)
 APPLY_Q(cusolverDnDormqr, LAPACKE_dormqr, R_64F)
