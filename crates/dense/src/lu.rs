@@ -4,6 +4,7 @@
 //! column-major copy, so that the pivot search is one too.
 
 use crate::look_ahead::{self, Steps, block_columns, panel_width};
+use crate::triangular::substitute_back;
 use crate::{Diagonal, Engine, Factors, Halt, LogDeterminant, solve_lower, solve_upper, subtract_product};
 use backsolve_core::{Buffer, Mat, MatMut, MatRef, padded_stride};
 use backsolve_kernels::{Element, Kernels, Pivoting};
@@ -207,7 +208,7 @@ impl<T: Element> Factors<T> for Lu<T> {
     fn solve(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {
         engine.kernels().swap_rows(b.view_mut(), self.exchanges());
         solve_lower(engine, self.lu.view(), Diagonal::Unit, b.view_mut());
-        solve_upper(engine, self.lu.view(), Diagonal::Stored, b);
+        substitute_back(engine, self.lu.view(), b);
     }
 
     fn solve_adjoint(&self, engine: Engine<'_>, mut b: MatMut<'_, T>) {

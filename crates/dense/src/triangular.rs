@@ -8,6 +8,9 @@ use backsolve_kernels::{Diagonal, Element, Kernels};
 /// Substitution takes the triangle of a square of this size at once, and a larger one in steps of so many rows.
 const WHOLE_BYTES: usize = 900 << 10;
 const STEP: usize = 32;
+/// The terms of a sum in [`substitute_back`], from this order on.
+const SHORT_SUM: usize = 64;
+const SHORT_SUMS_ORDER: usize = 400;
 
 /// A triangular matrix, which is its own factor.
 pub struct Triangle<T> {
@@ -46,8 +49,26 @@ pub fn solve_upper<T: Element>(engine: Engine<'_>, u: MatRef<'_, T>, diagonal: D
     solve_lower(engine, u.reverse_rows().reverse_cols(), diagonal, b.reverse_rows());
 }
 
+/// [`solve_upper`] for the U of an LU. Its sums cancel, so their rounding makes most of the backward error, and short
+/// ones round less. That is a little slower, but far more often leaves room to check many columns by samples.
+pub(crate) fn substitute_back<T: Element>(engine: Engine<'_>, u: MatRef<'_, T>, b: MatMut<'_, T>) {
+    // Small factors leave that room anyway, and complex ones never do.
+    let longest = if T::COMPLEX || u.rows() < SHORT_SUMS_ORDER { usize::MAX } else { SHORT_SUM };
+    solve_in_sums(engine, (u.reverse_rows().reverse_cols(), Diagonal::Stored), longest, b.reverse_rows());
+}
+
 /// B ← L⁻¹B, where L is the lower triangle of `l`.
 pub fn solve_lower<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: Diagonal, b: MatMut<'_, T>) {
+    solve_in_sums(engine, (l, diagonal), usize::MAX, b);
+}
+
+/// The same, where products with many columns add up at most `longest` terms at a time.
+fn solve_in_sums<T: Element>(
+    engine: Engine<'_>,
+    (l, diagonal): (MatRef<'_, T>, Diagonal),
+    longest: usize,
+    b: MatMut<'_, T>,
+) {
     let (n, cols) = b.shape();
     assert_eq!(l.shape(), (n, n));
     if b.is_empty() {
@@ -61,21 +82,23 @@ pub fn solve_lower<T: Element>(engine: Engine<'_>, l: MatRef<'_, T>, diagonal: D
     // A triangle of one block has no product below it, so only its columns can be shared.
     let engine =
         if n <= deepest { Engine { team: engine.team.at_most(cols / strip), ..engine } } else { engine };
+    let depth = engine.alone().share(n, deepest.min(longest), 16);
     if cols >= engine.team.size() * strip {
         let width = engine.share(cols, widest, strip);
-        engine.team.for_each(b.col_blocks(width), |(_, b)| solve_packed(engine.alone(), l, diagonal, b));
+        engine
+            .team
+            .for_each(b.col_blocks(width), |(_, b)| solve_packed(engine.alone(), (l, diagonal), depth, b));
     } else {
-        solve_packed(engine, l, diagonal, b);
+        solve_packed(engine, (l, diagonal), depth, b);
     }
 }
 
 fn solve_packed<T: Element>(
     engine: Engine<'_>,
-    mut l: MatRef<'_, T>,
-    diagonal: Diagonal,
+    (mut l, diagonal): (MatRef<'_, T>, Diagonal),
+    depth: usize,
     mut b: MatMut<'_, T>,
 ) {
-    let depth = engine.alone().share(l.rows(), engine.packed_shape::<T>().0, 16);
     while !b.is_empty() {
         let size = depth.min(l.rows());
         let ((l11, _, l21, l22), (mut b1, mut b2)) = (l.split(size, size), b.split_rows(size));
