@@ -3,6 +3,9 @@
 use super::in_place::Divisor;
 use backsolve_core::{MatMut, Scalar};
 
+/// Each row waits for the one below, so this many columns go up side by side.
+const TOGETHER: usize = 4;
+
 /// B ← A⁻¹B, by elimination with partial pivoting. B has contiguous columns.
 ///
 /// U is left in `main` and `above`, and its second superdiagonal in all but the last entry of `below`.
@@ -40,15 +43,25 @@ pub fn solve_tridiagonal<T: Scalar>(
         return Err(last);
     }
 
-    for col in 0..b.cols() {
-        let x = b.col_mut(col);
-        x[last] = x[last].over(main[last]);
-        let (mut near, mut far) = (x[last], T::ZERO);
-        for i in (0..last).rev() {
-            // The reciprocal does not wait for the rows below, as a division would.
-            x[i] = Divisor::new(main[i]).divide(x[i] - below[i] * far - above[i] * near);
-            (near, far) = (x[i], near);
+    let whole = b.cols() / TOGETHER * TOGETHER;
+    let (groups, singles) = b.split_cols(whole);
+    groups.col_blocks(TOGETHER).for_each(|(_, x)| substitute_back::<T, TOGETHER>([main, above, below], x));
+    singles.col_blocks(1).for_each(|(_, x)| substitute_back::<T, 1>([main, above, below], x));
+    Ok(())
+}
+
+/// X ← U⁻¹X for `C` columns, given U's diagonals from the main one up.
+fn substitute_back<T: Scalar, const C: usize>([main, first, second]: [&[T]; 3], x: MatMut<'_, T>) {
+    let (last, mut columns) = (main.len() - 1, x.col_blocks(1).map(|(_, column)| column.into_col(0)));
+    let mut x: [_; C] = std::array::from_fn(|_| &mut columns.next().unwrap_or_default()[..=last]);
+    x.iter_mut().for_each(|x| x[last] = x[last].over(main[last]));
+    let (mut near, mut far) = (x.each_ref().map(|x| x[last]), [T::ZERO; C]);
+    for i in (0..last).rev() {
+        // The reciprocal does not wait for the rows below, as a division would.
+        let divisor = Divisor::new(main[i]);
+        for c in 0..C {
+            x[c][i] = divisor.divide(x[c][i] - second[i] * far[c] - first[i] * near[c]);
+            (near[c], far[c]) = (x[c][i], near[c]);
         }
     }
-    Ok(())
 }

@@ -159,7 +159,7 @@ proptest! {
 
     #[test]
     fn narrow_bands(setting in settings(), n in prop_oneof![1..12usize, 245..265usize, 500..530usize],
-                    lower in 0..32usize, upper in 8..32usize, shrink in 0..4u32, cols in 1..7usize) {
+                    lower in 0..32usize, upper in 8..32usize, shrink in 0..4u32, cols in prop_oneof![1..7usize, 15..21usize]) {
         on_all!(setting, check_narrow, [n, lower >> shrink, upper >> shrink, cols]);
     }
 
