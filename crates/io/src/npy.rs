@@ -242,17 +242,28 @@ fn write_as<S: Scalar + AutoSerialize, T: Scalar>(
     matrix: MatRef<'_, T>,
     shape: &[u64],
 ) -> io::Result<()> {
-    let columns = (0..matrix.cols()).flat_map(|j| (0..matrix.rows()).map(move |i| matrix.at(i, j)));
-    write_all(out, shape, columns.map(Scalar::cast::<S>))
+    // The file keeps the order of the memory, as NumPy's do.
+    let (lines, order) =
+        if matrix.runs_along_rows() { (matrix, Order::C) } else { (matrix.t(), Order::Fortran) };
+    let entries = (0..lines.rows()).flat_map(|i| (0..lines.cols()).map(move |j| lines.at(i, j)));
+    write_in(order, out, shape, entries.map(Scalar::cast::<S>))
 }
 
-/// Writes an array whose first index runs fastest.
-pub fn write_all<S: AutoSerialize>(
+/// Writes an array with one index.
+pub fn write_vector<S: AutoSerialize>(
+    out: &mut impl Write,
+    values: impl ExactSizeIterator<Item = S>,
+) -> io::Result<()> {
+    write_in(Order::C, out, &[values.len() as u64], values)
+}
+
+fn write_in<S: AutoSerialize>(
+    order: Order,
     out: &mut impl Write,
     shape: &[u64],
     values: impl IntoIterator<Item = S>,
 ) -> io::Result<()> {
-    let options = npyz::WriteOptions::<S>::new().default_dtype().shape(shape).order(Order::Fortran);
+    let options = npyz::WriteOptions::<S>::new().default_dtype().shape(shape).order(order);
     let mut writer = options.writer(out).begin_nd()?;
     writer.extend(values)?;
     writer.finish()

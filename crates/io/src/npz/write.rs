@@ -55,10 +55,9 @@ pub fn write_sparse<T: Scalar>(
 ) -> io::Result<()> {
     let mut zip = ZipWriter::new(Sink { file, has_failed: false });
     for (name, indices) in [("row", rows), ("col", cols)] {
-        let (length, indices) = ([indices.len() as u64], indices.iter());
         member(&mut zip, name, |out| match i32::try_from(shape.0.max(shape.1)) {
-            Ok(_) => npy::write_all(out, &length, indices.map(|&index| index as i32)),
-            Err(_) => npy::write_all(out, &length, indices.map(|&index| i64::from(index))),
+            Ok(_) => npy::write_vector(out, indices.iter().map(|&index| index as i32)),
+            Err(_) => npy::write_vector(out, indices.iter().map(|&index| i64::from(index))),
         })?;
     }
     member(&mut zip, "format", |out| {
@@ -67,7 +66,7 @@ pub fn write_sparse<T: Scalar>(
         writer.push(b"coo")?;
         writer.finish()
     })?;
-    member(&mut zip, "shape", |out| npy::write_all(out, &[2], [shape.0 as i64, shape.1 as i64]))?;
+    member(&mut zip, "shape", |out| npy::write_vector(out, [shape.0 as i64, shape.1 as i64].into_iter()))?;
     member(&mut zip, "data", |out| npy::write(out, MatRef::column(values), true))?;
     Ok(zip.finish().map(drop)?)
 }
