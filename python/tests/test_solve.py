@@ -104,3 +104,15 @@ def test_a_method_that_does_not_fit_says_why():
 def test_an_unavailable_device_is_an_error():
     with pytest.raises(RuntimeError, match=r"(?i)cuda"):
         backsolve.solve(*general(5), device="cuda")
+
+
+@pytest.mark.parametrize("condition", [1e2, 1e3, 1e4, 1e5, 1e6])
+def test_low_precision_factors_leave_no_more_error_than_lapack(condition):
+    n, rng = LARGE, np.random.default_rng(LARGE)
+    q, b = np.linalg.qr(rng.normal(size=(n, n)))[0], rng.uniform(-0.5, 0.5, n)
+    for spectrum in (np.geomspace(1, 1 / condition, n), np.append(1, np.full(n - 1, 1 / condition))):
+        a = (q * spectrum) @ q.T
+        a = (a + a.T) / 2
+        x, theirs = backsolve.solve(a, b), np.linalg.solve(a, b)
+        exact = x + np.linalg.solve(a, (b - a.astype(np.longdouble) @ x).astype(float)).astype(np.longdouble)
+        assert abs(x - exact).max() <= 1.5 * abs(theirs - exact).max()

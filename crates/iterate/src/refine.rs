@@ -5,6 +5,8 @@ use backsolve_core::{Layout, Mat, MatRef, OutOfMemory, Real, Scalar, vector};
 
 /// GMRES takes over where plain corrections would need more steps than this.
 const SLOW: f64 = 5.0;
+/// Low-precision factors may round this many times worse than their precision implies.
+const ROUGHNESS: f64 = 4.0;
 /// A stall at or under this many units of roundoff is as good as convergence.
 pub const NOISE: f64 = 4.0;
 
@@ -78,7 +80,7 @@ impl Drift {
     fn after<T: Scalar>(self, correction: f64, gain: f64) -> Self {
         let (first, rate) = (self.first_correction.unwrap_or(correction), correction / self.correction);
         // The error that is left, against what factors in the working precision would have left.
-        let can_gain = rate <= 0.5 && correction * rate > 2.0 * T::ROUNDOFF.max(first * gain);
+        let can_gain = rate <= 0.5 && correction * rate > (2.0 * T::ROUNDOFF).max(first * gain / ROUGHNESS);
         Drift { correction, first_correction: Some(first), is_settled: !can_gain }
     }
 }
