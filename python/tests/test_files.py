@@ -72,3 +72,12 @@ def test_failures_have_their_usual_classes(tmp_path):
     with pytest.raises(ValueError, match="dimensions"):
         backsolve.write(tmp_path / "a.csv", np.ones((2, 2, 2)))
     assert (tmp_path / "a.csv").read_text() == "1,2\n3,4\n5\n"
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_npy_keeps_the_order_of_the_memory(order, tmp_path):
+    a = np.arange(24.0).reshape(4, 6, order=order)[::2, ::2]
+    backsolve.write(tmp_path / "a.npy", a)
+    read = np.load(tmp_path / "a.npy")
+    assert np.array_equal(read, a)
+    assert read.flags[f"{order}_CONTIGUOUS"]
